@@ -1,0 +1,1 @@
+"""Tissue classes, grades, findings and units."""

@@ -1,0 +1,144 @@
+"""What the thickness rule says of one label map.
+
+Positions are (x, y) in micrometres from the top left corner of the map, which is that of the slide.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cervipath.domain.tissue import Tissue
+
+Polyline = NDArray[np.float64]
+"""Shape (points, 2)."""
+
+
+class Grade(StrEnum):
+    """Listed worst first."""
+
+    HSIL = "HSIL"
+    REVIEW = "Review"
+    LSIL = "LSIL"
+    NO_SIL = "No SIL"
+    INSUFFICIENT = "Insufficient"
+
+    @property
+    def rank(self) -> int:
+        """0 for the worst grade."""
+        return list(Grade).index(self)
+
+
+class Reason(StrEnum):
+    """Why a finding has its grade."""
+
+    ABOVE_LOWER_THIRD = "above lower third"
+    DETACHED = "detached"
+    TANGENTIAL = "tangential"
+    IN_GLAND = "in gland"
+    TORN = "torn"
+    PATCHY = "patchy"
+    NARROW = "narrow"
+    WITHIN_LOWER_THIRD = "within lower third"
+    LOW_GRADE = "low grade"
+
+    @property
+    def grade(self) -> Grade:
+        return _MEANINGS[self][0]
+
+    @property
+    def sentence(self) -> str:
+        return _MEANINGS[self][1]
+
+
+_MEANINGS = {
+    Reason.ABOVE_LOWER_THIRD: (Grade.HSIL, "High-grade change rises past the lower third of the epithelium."),
+    Reason.DETACHED: (Grade.REVIEW, "High-grade epithelium lies detached, with no base to measure from."),
+    Reason.TANGENTIAL: (Grade.REVIEW, "High-grade epithelium is cut tangentially, so its height is unknown."),
+    Reason.IN_GLAND: (Grade.REVIEW, "High-grade tissue lies in a gland or nest, with no free surface."),
+    Reason.TORN: (Grade.REVIEW, "Thin high-grade epithelium reaches the surface, which may be torn off."),
+    Reason.PATCHY: (Grade.REVIEW, "High-grade change lies in patches above the lower third."),
+    Reason.NARROW: (Grade.REVIEW, "High-grade change passes the lower third, but too narrowly to measure."),
+    Reason.WITHIN_LOWER_THIRD: (Grade.LSIL, "High-grade pixels stay within the lower third."),
+    Reason.LOW_GRADE: (Grade.LSIL, "The epithelium shows low-grade change."),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    number: int
+    """From 1, worst first."""
+    piece: int
+    reason: Reason
+    x_um: float
+    y_um: float
+    length_um: float
+    thickness_um: float | None
+    """Of the epithelium there; None where it could not be measured, as for `involvement`."""
+    involvement: float | None
+    outline_um: Polyline
+
+    @property
+    def grade(self) -> Grade:
+        return self.reason.grade
+
+    @property
+    def pattern(self) -> str | None:
+        """CIN2 or CIN3, for a measured HSIL focus."""
+        if self.grade != Grade.HSIL or self.involvement is None:
+            return None
+        return "CIN3" if self.involvement > 2 / 3 else "CIN2"
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One piece of tissue. They are numbered from 1 in reading order."""
+
+    number: int
+    grade: Grade
+    x_um: float
+    y_um: float
+    area_mm2: float
+    assessed_length_um: float
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Evenly spaced samples along one unbroken stretch of measured epithelium."""
+
+    piece: int
+    distance_um: NDArray[np.float64]
+    x_um: NDArray[np.float64]
+    y_um: NDArray[np.float64]
+    thickness_um: NDArray[np.float64]
+    height: NDArray[np.float64]
+    """How far high-grade change rises there, from 0 to 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Guides:
+    """The lines that the measurement rests on."""
+
+    base: tuple[Polyline, ...] = ()
+    one_third: tuple[Polyline, ...] = ()
+    two_thirds: tuple[Polyline, ...] = ()
+    surface: tuple[Polyline, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    grade: Grade
+    involvement: float
+    score: float
+    """From 0 to 1; ranks slides by suspicion of HSIL."""
+    findings: tuple[Finding, ...]
+    pieces: tuple[Piece, ...]
+    profiles: tuple[Profile, ...]
+    guides: Guides
+    assessed_length_um: float
+    hsil_length_um: float
+    area_mm2: dict[Tissue, float]
+    endocervix_present: bool
+    settings: dict[str, float]
+    """The rule's thresholds, by name."""

@@ -1,0 +1,1 @@
+"""From a label map to a grade, on arrays alone."""

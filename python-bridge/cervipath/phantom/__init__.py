@@ -1,0 +1,1 @@
+"""Synthetic H&E biopsies with known truth."""

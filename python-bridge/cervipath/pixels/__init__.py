@@ -1,0 +1,1 @@
+"""QuPath pixel classifiers: their files, op graphs, forests and training."""

@@ -1,0 +1,1 @@
+"""Images, where their tissue lies, and their annotations."""
