@@ -40,6 +40,7 @@ class Reason(StrEnum):
     TORN = "torn"
     PATCHY = "patchy"
     NARROW = "narrow"
+    AT_IMAGE_EDGE = "at image edge"
     WITHIN_LOWER_THIRD = "within lower third"
     LOW_GRADE = "low grade"
 
@@ -60,6 +61,10 @@ _MEANINGS = {
     Reason.TORN: (Grade.REVIEW, "Thin high-grade epithelium reaches the surface, which may be torn off."),
     Reason.PATCHY: (Grade.REVIEW, "High-grade change lies in patches above the lower third."),
     Reason.NARROW: (Grade.REVIEW, "High-grade change passes the lower third, but too narrowly to measure."),
+    Reason.AT_IMAGE_EDGE: (
+        Grade.REVIEW,
+        "High-grade epithelium runs out of the image, so its height is unknown.",
+    ),
     Reason.WITHIN_LOWER_THIRD: (Grade.LSIL, "High-grade pixels stay within the lower third."),
     Reason.LOW_GRADE: (Grade.LSIL, "The epithelium shows low-grade change."),
 }

@@ -1,0 +1,82 @@
+"""From noisy classes to epithelium, stroma, blood and glass."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cervipath.domain.tissue import Tissue
+from cervipath.grading import raster
+from cervipath.grading.raster import Frame, Image, Mask
+from cervipath.grading.thresholds import Rule
+
+GLASS, STROMA, BLOOD, EPITHELIUM = range(4)
+BEYOND = 8
+"""Outside the image, both among tissues and among compartments."""
+
+
+@dataclass(frozen=True, eq=False)
+class Compartments:
+    ground: Image
+    """One compartment per pixel. Glands and inflammation count as stroma."""
+    epithelium: Mask
+    high_grade: Mask
+    """Solid high-grade epithelium."""
+
+
+def is_squamous(tissues: Image) -> Mask:
+    return tissues <= Tissue.EXOCERVIX.value
+
+
+def is_tissue(tissues: Image) -> Mask:
+    return tissues < Tissue.GLASS.value
+
+
+def find_compartments(tissues: Image, frame: Frame, rule: Rule) -> Compartments:
+    window = frame.window(rule.speckle_um)
+    squamous, beyond = is_squamous(tissues), tissues == BEYOND
+    epithelium = raster.majority(squamous, window)
+    gap = frame.window(rule.papilla_width_um / 2)
+    surrounded = ~raster.dilated(~raster.dilated(epithelium, gap), gap)
+    epithelium |= surrounded & raster.majority(squamous | (tissues == Tissue.IMMUNE.value), window)
+    epithelium &= ~beyond
+    _fill_false_holes(epithelium, tissues, frame, rule)
+
+    ground = raster.majority(is_tissue(tissues), window).view(np.uint8)
+    ground[raster.majority(tissues == Tissue.ERYTHROCYTES.value, window)] = BLOOD
+    ground = np.maximum(ground, epithelium * np.uint8(EPITHELIUM))
+    ground[beyond] = BEYOND
+
+    high = tissues == Tissue.HSIL.value
+    votes = (2 * high.view(np.int8) - squamous.view(np.int8)) * np.int16(1000)
+    # The wide vote settles ties, and so gives filled holes the class of the epithelium round them.
+    wide = frame.window(rule.papilla_width_um)
+    lead = cv2.addWeighted(cv2.blur(votes, (window, window)), 1, cv2.blur(votes, (wide, wide)), 0.05, 0)
+    return Compartments(ground, epithelium, epithelium & (lead > 0))
+
+
+def _fill_false_holes(epithelium: Mask, tissues: Image, frame: Frame, rule: Rule) -> None:
+    """Keep lumina and papillae. Vacuoles, splits, inflammation and speckle are part of the epithelium."""
+    false, islands = [], []
+    for outline in raster.outlines(epithelium):
+        area = cv2.contourArea(outline, oriented=True)
+        if area <= 0 or 4 * area / len(outline) * frame.pixel_um > rule.papilla_width_um:
+            continue
+        inner_um2 = (area - len(outline) / 2 + 1) * frame.pixel_um**2
+        is_island = inner_um2 >= rule.papilla_area_um2 and _holds_stroma(outline, epithelium, tissues)
+        (islands if is_island else false).append(outline)
+    if islands:
+        cell_um = rule.papilla_spacing_um / 4.5
+        cells = (np.array([each.mean(axis=0) for each in islands]) * frame.pixel_um / cell_um).astype(int)
+        taken = raster.marked(tuple(cells.max(axis=0)[::-1] + 1), cells).view(np.uint8)
+        near = cv2.boxFilter(taken, -1, (9, 9), normalize=False, borderType=cv2.BORDER_CONSTANT)
+        false += [each for each, count in zip(islands, raster.sample(near, cells), strict=True) if count >= 3]
+    for outline in false:
+        cv2.fillPoly(epithelium.view(np.uint8), [outline], (1,))
+
+
+def _holds_stroma(outline: raster.Points, epithelium: Mask, tissues: Image) -> bool:
+    box = raster.box_round(outline, 0, tissues.shape)
+    inside = tissues[box.slices][raster.enclosed(outline, box) & ~epithelium[box.slices]]
+    core = (inside == Tissue.STROMA.value) | (inside == Tissue.ERYTHROCYTES.value)
+    return 4 * np.count_nonzero(core) >= len(inside)

@@ -1,0 +1,128 @@
+"""Judging each high-grade focus of a sheet that has a base and a surface."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cervipath.domain.assessment import Reason
+from cervipath.grading import raster
+from cervipath.grading.heights import Heights
+from cervipath.grading.raster import Blob, Frame, Mask, Points
+from cervipath.grading.thresholds import LOWER_THIRD, Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    blob: Blob
+    reason: Reason
+    length_um: float
+    thickness_um: float | None = None
+    involvement: float | None = None
+
+
+def unmeasured(blob: Blob, reason: Reason, frame: Frame) -> Focus:
+    return Focus(blob, reason, (max(cv2.minAreaRect(blob.outline)[1]) + 1) * frame.pixel_um)
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    heights: Heights
+    frame: Frame
+    rule: Rule
+
+    def raised(self, high_grade: Mask) -> Mask:
+        """High-grade tissue that is not known to lie in the lower third."""
+        heights, rule = self.heights, self.rule
+        sunken = (
+            ~heights.upright
+            & (heights.to_floor > rule.downgrowth_depth_um)
+            & (heights.to_base > rule.cuff_um)
+        )
+        return high_grade & ((heights.height > LOWER_THIRD) | sunken)
+
+    def is_basal(self, blob: Blob) -> bool:
+        """Whether this is only the basal band or the cuff of a papilla, under a thin roof."""
+        heights, rule = self.heights, self.rule
+        depth = blob.of(heights.to_base)
+        allowed = np.where(depth < blob.of(heights.to_floor), rule.cuff_um, rule.basal_band_um)
+        beyond_um2 = self.frame.area_um2(depth > allowed)
+        return beyond_um2 < rule.speckle_um**2 and self._exposed_um(blob) < rule.focus_span_um
+
+    def is_film(self, blob: Blob) -> bool:
+        """Whether this only lines the surface of other epithelium."""
+        return not self._is_rooted(blob) and blob.of(self.heights.to_surface).max() <= self.rule.rim_um
+
+    def judge(self, blob: Blob) -> Focus | None:
+        """None for a blob too slight to matter on its own."""
+        heights, rule, crop = self.heights, self.rule, blob.box.slices
+        span, area = self._span_um(blob.outline), self.frame.area_um2(blob.mask)
+        exposed, rooted = self._exposed_um(blob), self._is_rooted(blob)
+        torn = (heights.thickness[crop] < rule.torn_thickness_um) & (exposed > 0)
+        doubts = {
+            Reason.TORN: blob.mask & torn & ~heights.cropped[crop],
+            Reason.AT_IMAGE_EDGE: blob.mask & heights.cropped[crop],
+            Reason.TANGENTIAL: blob.mask & ~heights.upright[crop],
+        }
+        sound = blob.mask & ~np.logical_or.reduce(list(doubts.values()))
+        if rooted or area >= rule.floating_depth_um * span:
+            involvement = self._involvement(blob, sound, LOWER_THIRD, 1)
+            if involvement is not None:
+                return self._measured(blob, Reason.ABOVE_LOWER_THIRD, involvement)
+
+        if 2 * np.count_nonzero(sound) < np.count_nonzero(blob.mask):
+            if area < rule.focus_area_um2 and exposed < rule.focus_span_um:
+                return None
+            reason = max(doubts, key=lambda each: np.count_nonzero(doubts[each]))
+            if reason == Reason.TANGENTIAL and np.median(blob.of(heights.height)) < LOWER_THIRD:
+                reason = Reason.IN_GLAND
+            return unmeasured(blob, reason, self.frame)
+        clearance_um = ((blob.of(heights.height) - LOWER_THIRD) * blob.of(heights.thickness)).max()
+        stands_out = rooted and span >= rule.narrow_span_um and clearance_um >= rule.speckle_um
+        if stands_out or area >= rule.focus_area_um2:
+            reason = Reason.NARROW if rooted and span < rule.focus_span_um else Reason.PATCHY
+            return Focus(blob, reason, span, float(np.median(blob.of(heights.thickness))))
+        return None
+
+    def judge_low(self, blob: Blob) -> Focus | None:
+        """For high-grade tissue that holds no focus above the lower third."""
+        involvement = self._involvement(blob, blob.mask, 0, LOWER_THIRD)
+        return None if involvement is None else self._measured(blob, Reason.WITHIN_LOWER_THIRD, involvement)
+
+    def _measured(self, blob: Blob, reason: Reason, involvement: float) -> Focus:
+        thickness = float(np.median(blob.of(self.heights.thickness)))
+        return Focus(blob, reason, self._span_um(blob.outline), thickness, involvement)
+
+    def _involvement(self, blob: Blob, sound: Mask, low: float, high: float) -> float | None:
+        """The greatest height in a range at or above which the tissue spans far enough, by bisection."""
+        height = self.heights.height[blob.box.slices] * sound
+        corner, span_um = np.array(blob.box[:2], np.int32), self.rule.focus_span_um
+
+        def spans(level: float) -> bool:
+            parts = raster.outlines(height > level, cv2.RETR_EXTERNAL)
+            long_enough = (part for part in parts if len(part) * self.frame.pixel_um >= span_um)
+            return any(self._span_um(part + corner) >= span_um for part in long_enough)
+
+        if not spans(low):
+            return None
+        while high - low > 0.006:
+            middle = (low + high) / 2
+            low, high = (middle, high) if spans(middle) else (low, middle)
+        return (low + high) / 2
+
+    def _span_um(self, outline: Points) -> float:
+        """The extent along the epithelium, which is across the direction to the surface."""
+        up = raster.gradient_at(self.heights.to_surface, outline[:: len(outline) // 24 + 1])
+        angle = np.angle(((up[:, 0] + 1j * up[:, 1]) ** 2).sum()) / 2
+        across = outline[:, 1] * np.cos(angle) - outline[:, 0] * np.sin(angle)
+        return float(across.max() - across.min() + 0.5) * self.frame.pixel_um
+
+    def _exposed_um(self, blob: Blob) -> float:
+        """The length of surface that the blob reaches."""
+        pixel_um = self.frame.pixel_um
+        return np.count_nonzero(blob.of(self.heights.to_surface) < 1.2 * pixel_um) * pixel_um
+
+    def _is_rooted(self, blob: Blob) -> bool:
+        """Whether the blob rises from the lower third."""
+        depth = blob.of(self.heights.to_base) - 2 * self.frame.pixel_um
+        return bool((2 * depth <= blob.of(self.heights.to_surface)).any())

@@ -1,0 +1,87 @@
+"""The thickness rule: HSIL if, anywhere, high-grade change passes the lower third of the epithelium."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cervipath.domain.assessment import Assessment, Finding, Grade
+from cervipath.domain.tissue import SQUAMOUS, Tissue
+from cervipath.grading.compartments import BEYOND
+from cervipath.grading.label_maps import areas_mm2, checked_pixel_size, tissue_map
+from cervipath.grading.pieces import assess_piece, find_pieces
+from cervipath.grading.raster import Frame
+from cervipath.grading.thresholds import Rule
+from cervipath.grading.tracing import join_guides
+from cervipath.support.threads import map_in_threads
+
+__all__ = ["Rule", "grade_label_map"]
+
+_DEFAULT_RULE = Rule()
+_FINE_ENOUGH_UM = 3.6
+_MARGIN = 3
+_SCORE_BANDS = {
+    Grade.HSIL: (0.75, 1.0),
+    Grade.REVIEW: (0.5, 0.74),
+    Grade.LSIL: (0.25, 0.49),
+    Grade.NO_SIL: (0.01, 0.24),
+    Grade.INSUFFICIENT: (0.0, 0.0),
+}
+
+
+def grade_label_map(
+    labels: ArrayLike,
+    pixel_size_um: float,
+    classes: Sequence[Tissue | str] | None = None,
+    *,
+    rule: Rule = _DEFAULT_RULE,
+) -> Assessment:
+    """Grade a 2D map of class indices.
+
+    By default 0 to 7 are the values of `Tissue`; otherwise `classes` gives a `Tissue` or a class
+    name for each value. 255 is glass that was skipped.
+    """
+    pixel_um = checked_pixel_size(pixel_size_um)
+    tissues = tissue_map(labels, classes)
+    areas = areas_mm2(tissues, pixel_um)
+
+    # Taking every nth pixel, unlike a vote, keeps the share of scattered classes.
+    step = max(1, min(int(_FINE_ENOUGH_UM / pixel_um), *tissues.shape))
+    tissues = np.pad(tissues[step // 2 :: step, step // 2 :: step], _MARGIN, constant_values=BEYOND)
+    frame = Frame(pixel_um * step, -_MARGIN, -_MARGIN)
+    outlines = enumerate(find_pieces(tissues, frame, rule), 1)
+    assessed = list(map_in_threads(lambda each: assess_piece(*each, tissues, frame, rule), outlines))
+    pieces, evidence = [piece for piece, _ in assessed], [found for _, found in assessed]
+
+    grade = min((piece.grade for piece in pieces), key=lambda each: each.rank, default=Grade.INSUFFICIENT)
+    findings = sorted((finding for found in evidence for finding in found.findings), key=_worst_first)
+    return Assessment(
+        grade=grade,
+        involvement=max((finding.involvement or 0.0 for finding in findings), default=0.0),
+        score=_score(grade, findings, areas),
+        findings=tuple(replace(finding, number=number) for number, finding in enumerate(findings, 1)),
+        pieces=tuple(pieces),
+        profiles=tuple(profile for found in evidence for profile in found.profiles),
+        guides=join_guides([guides for found in evidence for guides in found.guides]),
+        assessed_length_um=math.fsum(piece.assessed_length_um for piece in pieces),
+        hsil_length_um=math.fsum(finding.length_um for finding in findings if finding.grade == Grade.HSIL),
+        area_mm2=areas,
+        endocervix_present=any(found.has_endocervix for found in evidence),
+        settings={name: float(value) for name, value in asdict(rule).items()},
+    )
+
+
+def _worst_first(finding: Finding) -> tuple[int, float, float]:
+    return finding.grade.rank, -round(finding.involvement or 0, 1), -finding.length_um
+
+
+def _score(grade: Grade, findings: Sequence[Finding], areas: dict[Tissue, float]) -> float:
+    """Each grade has its own band. The length keeps a real lesion in a large cone from ranking last."""
+    squamous = sum(areas[tissue] for tissue in SQUAMOUS)
+    share = areas[Tissue.HSIL] / squamous if squamous else 0.0
+    longest_um = max((each.length_um for each in findings if each.grade.rank <= Grade.REVIEW.rank), default=0)
+    suspicion = 0.7 * math.sqrt(share) + 0.3 * longest_um / (longest_um + 1000)
+    low, high = _SCORE_BANDS[grade]
+    return low + (high - low) * suspicion
