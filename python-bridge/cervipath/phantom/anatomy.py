@@ -38,7 +38,7 @@ def smooth_noise(rng: Generator, shape: tuple[int, ...], wavelength_um: float) -
 def distance_um(mask: NDArray[np.bool_]) -> Field:
     """How deep each grid point lies inside the mask."""
     steps = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    return np.asarray(steps * GRID_UM, np.float32)
+    return np.asarray(steps * GRID_UM, dtype=np.float32)
 
 
 def make_anatomy(rng: Generator, grade: Grade, involvement: float, length_um: float) -> Anatomy:
@@ -83,11 +83,12 @@ def _curled_frame(rng: Generator, length_um: float, body_um: float) -> tuple[Fie
     turn = np.linspace(-0.5, 0.5, 33) * length_um / radius
     reach = radius - np.array([np.zeros(33), body_um * (1 - np.linspace(-1, 1, 33) ** 4 * 0.7)])
     x, y = (
-        np.arange(edge.min() - _GLASS_MARGIN_UM, edge.max() + _GLASS_MARGIN_UM, GRID_UM, np.float32)
+        np.arange(edge.min() - _GLASS_MARGIN_UM, edge.max() + _GLASS_MARGIN_UM, GRID_UM, dtype=np.float32)
         for edge in (reach * np.sin(turn + tilt), -reach * np.cos(turn + tilt))
     )
     angle = np.arctan2(x[None], -y[:, None])
-    return (angle - tilt) * radius, radius - np.hypot(x[None], y[:, None]), angle
+    along, depth = (angle - tilt) * radius, radius - np.hypot(x[None], y[:, None])
+    return along.astype(np.float32), depth.astype(np.float32), angle
 
 
 def _base_depth(rng: Generator, along: Field, length_um: float) -> Field:

@@ -63,7 +63,7 @@ def _at(field: NDArray, points: Points) -> NDArray:
     return field[rows, columns]
 
 
-def _varied(rng: Generator, points: Points, spread: ArrayLike) -> NDArray[np.float64]:
+def _varied(rng: Generator, points: Points, spread: float | NDArray) -> NDArray[np.float64]:
     """A factor about 1 for each point."""
     return np.exp(np.clip(rng.standard_normal(len(points)), -2, 2) * spread)
 

@@ -1,0 +1,72 @@
+"""Results on disk as pandas tables."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from cervipath.reports.record import PROFILE_DIGITS, Record
+from cervipath.reports.slide_folder import is_slide_folder, read_record, slide_folders
+from cervipath.reports.summary import SummaryRow, summary_row
+from cervipath.support.errors import CervipathError
+
+_SLIDE_TYPES = {
+    **dict.fromkeys(("score", "involvement", "hsil_length_um", "assessed_length_um"), float),
+    **dict.fromkeys(("findings", "pieces"), "Int64"),
+    **dict.fromkeys(("endocervix_present", "synthetic"), "boolean"),
+}
+_FINDING_TYPES = {
+    **dict.fromkeys(("number", "piece"), int),
+    **dict.fromkeys(("grade", "reason", "pattern"), object),
+    **dict.fromkeys(("involvement", "length_um", "thickness_um", "x_um", "y_um"), float),
+}
+_PROFILE_TYPES = {"profile": int, "piece": int, **dict.fromkeys(PROFILE_DIGITS, float)}
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Three tables that join on `slide`."""
+
+    slides: pd.DataFrame
+    """One row for each slide, worst first: the columns of `summary.csv`, then each class's area."""
+    findings: pd.DataFrame
+    profiles: pd.DataFrame
+    """One row for each sample along the epithelium. `profile` numbers a slide's unbroken stretches."""
+
+
+def load_results(path: str | os.PathLike[str]) -> Results:
+    """Read a results folder, or one slide's folder within it."""
+    path = Path(path)
+    folders = [path] if is_slide_folder(path) else slide_folders(path)
+    if not folders:
+        raise CervipathError(f"There are no results in {path}. Name the folder given to `grade --out`.")
+    slides = sorted(map(_read_slide, folders), key=lambda slide: slide[0].urgency)
+    rows, areas, findings, profiles = zip(*slides, strict=True)
+    return Results(
+        slides=pd.DataFrame(rows).astype(_SLIDE_TYPES).join(pd.DataFrame(areas).add_suffix(" mm2")),
+        findings=_typed([finding for some in findings for finding in some], _FINDING_TYPES),
+        profiles=pd.concat(profiles, ignore_index=True),
+    )
+
+
+def _read_slide(folder: Path) -> tuple[SummaryRow, Record, list[Record], pd.DataFrame]:
+    record = read_record(folder)
+    row = summary_row(record, folder.name)
+    findings = [{"slide": row.slide, **finding} for finding in record.get("findings", [])]
+    samples = [
+        (row.slide, number, profile["piece"], *sample)
+        for number, profile in enumerate(record.get("profiles", []), start=1)
+        for sample in zip(*(profile[name] for name in PROFILE_DIGITS), strict=True)
+    ]
+    return (
+        row._replace(grade=record.get("grade")),
+        record.get("area_mm2", {}),
+        findings,
+        _typed(samples, _PROFILE_TYPES),
+    )
+
+
+def _typed(rows: list, types: dict[str, type]) -> pd.DataFrame:
+    """The same columns and types, however few the rows."""
+    return pd.DataFrame(rows, columns=["slide", *types]).astype({"slide": str, **types})

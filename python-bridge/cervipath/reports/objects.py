@@ -1,0 +1,101 @@
+"""A graded slide's evidence as QuPath objects: the content of `objects.geojson`."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+import shapely
+from numpy.typing import NDArray
+
+from cervipath.domain.assessment import Finding, Piece
+from cervipath.domain.result import SlideResult
+from cervipath.reports.colors import GRADE_COLORS, GUIDES, Color
+
+# QuPath snaps coordinates to this grid, which can make a barely valid polygon invalid.
+_GRID_PX = 0.01
+_PIECE_COLOR = (60, 60, 60)
+
+Json = dict[str, Any]
+
+
+def result_objects(result: SlideResult) -> Json:
+    """A GeoJSON feature collection in QuPath's full-resolution pixels."""
+    pixel_um = np.array([result.pixel_width_um, result.pixel_height_um])
+    features = [_finding(finding, pixel_um) for finding in result.findings]
+    for kind, (name, color) in GUIDES.items():
+        lines = [(line / pixel_um).round(2) for line in getattr(result.assessment.guides, kind)]
+        if drawn := [line.tolist() for line in lines if (line != line[:1]).any()]:
+            features.append(_feature(kind, name, color, {"type": "MultiLineString", "coordinates": drawn}))
+    features += [_piece(piece, pixel_um) for piece in result.assessment.pieces]
+    return {"type": "FeatureCollection", "features": features}
+
+
+def _finding(finding: Finding, pixel_um: NDArray[np.float64]) -> Json:
+    return _feature(
+        "finding",
+        finding.grade,
+        GRADE_COLORS[finding.grade],
+        _area(finding.outline_um / pixel_um) or _point(finding, pixel_um),
+        name=f"Finding {finding.number}: {finding.pattern or finding.reason}",
+        metadata={"reason": str(finding.reason)},
+        measurements={
+            "Finding": finding.number,
+            "Piece": finding.piece,
+            "Involvement": finding.involvement,
+            "Lesion length µm": finding.length_um,
+            "Epithelial thickness µm": finding.thickness_um,
+        },
+    )
+
+
+def _piece(piece: Piece, pixel_um: NDArray[np.float64]) -> Json:
+    return _feature(
+        "piece",
+        "Piece",
+        _PIECE_COLOR,
+        _point(piece, pixel_um),
+        name=f"Piece {piece.number}",
+        metadata={"grade": str(piece.grade)},
+        measurements={
+            "Piece": piece.number,
+            "Tissue area mm^2": piece.area_mm2,
+            "Assessed length µm": piece.assessed_length_um,
+        },
+    )
+
+
+def _point(place: Finding | Piece, pixel_um: NDArray[np.float64]) -> Json:
+    return {"type": "Point", "coordinates": ((place.x_um, place.y_um) / pixel_um).round(2).tolist()}
+
+
+def _area(outline: NDArray[np.float64]) -> Json | None:
+    """None for an outline that encloses nothing."""
+    if len(outline) < 3:
+        return None
+    mended = shapely.make_valid(shapely.polygons(outline), method="structure", keep_collapsed=False)
+    snapped = shapely.set_precision(mended, _GRID_PX)
+    return None if snapped.is_empty else orjson.loads(shapely.to_geojson(snapped))
+
+
+def _feature(
+    kind: str,
+    class_name: str,
+    color: Color,
+    geometry: Json,
+    name: str | None = None,
+    metadata: dict[str, str] | None = None,
+    measurements: dict[str, float | None] | None = None,
+) -> Json:
+    """The class and the metadata both mark it as a result, so that it is never trained on."""
+    measured = {
+        key: round(float(value), 4) for key, value in (measurements or {}).items() if value is not None
+    }
+    properties = {
+        "objectType": "annotation",
+        "classification": {"name": f"Cervipath: {class_name}", "color": list(color)},
+        "isLocked": True,
+        "metadata": {"cervipath": kind, **(metadata or {})},
+        "measurements": measured,
+        **({"name": name} if name else {}),
+    }
+    return {"type": "Feature", "geometry": geometry, "properties": properties}

@@ -1,0 +1,146 @@
+"""Parts of a slide and of its label map as embedded images, with what is drawn over them."""
+
+import base64
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cervipath.domain.assessment import Grade, Polyline
+from cervipath.domain.region import Region
+from cervipath.domain.result import SlideResult
+from cervipath.reports.colors import GUIDES, MAP_PALETTE
+from cervipath.reports.frames import Frame
+from cervipath.slides.slide import Slide
+from cervipath.slides.tissue_mask import OVERVIEW_UM
+
+_PANEL_SIZE = 520
+"""The longer side of a picture, in the units that its lines and text are drawn in."""
+_IMAGE_SIZE = 900
+_WIDEST_READ_UM = 2400
+"""Wider frames come from the overview, which is already in memory."""
+_COARSEST_READ_UM = 1.2
+"""Reading more coarsely than this would step over nuclei; averaging down from it does not."""
+_PIN_SPACING = 21
+_MOST_PINS = 24
+
+
+class Pin(NamedTuple):
+    x: float
+    y: float
+    number: int
+    grade: Grade
+
+
+@dataclass(frozen=True)
+class Picture:
+    width: float
+    height: float
+    slide_uri: str
+    map_uri: str
+    scale_bar_um: float
+    scale_bar: float
+    guides: dict[str, str]
+    """SVG path data, by kind."""
+    findings: list[Pin]
+    pieces: list[Pin]
+
+
+class Illustrator:
+    def __init__(self, result: SlideResult, slide: Slide) -> None:
+        self._result, self._slide = result, slide
+        self._segments = {kind: _segments(getattr(result.assessment.guides, kind)) for kind in GUIDES}
+
+    def picture(self, frame: Frame, with_guides: bool = False) -> Picture:
+        result = self._result
+        scale = _PANEL_SIZE / max(frame.width, frame.height)
+        bar_um = round_below(frame.width / 4)
+        findings = (Pin(f.x_um, f.y_um, f.number, f.grade) for f in result.findings)
+        by_need = sorted(result.assessment.pieces, key=lambda piece: (piece.grade.rank, -piece.area_mm2))
+        pieces = (Pin(p.x_um, p.y_um, p.number, p.grade) for p in by_need)
+        return Picture(
+            width=round(frame.width * scale, 1),
+            height=round(frame.height * scale, 1),
+            slide_uri=self._slide_uri(frame),
+            map_uri=self._map_uri(frame),
+            scale_bar_um=bar_um,
+            scale_bar=round(bar_um * scale, 1),
+            guides={kind: _path(self._segments[kind], frame, scale) for kind in GUIDES if with_guides},
+            findings=_placed(findings, frame, scale),
+            pieces=[] if with_guides or len(by_need) < 2 else _placed(pieces, frame, scale),
+        )
+
+    def _slide_uri(self, frame: Frame) -> str:
+        span_um = max(frame.width, frame.height)
+        if span_um > _WIDEST_READ_UM:
+            rgb = self._slide.overview(OVERVIEW_UM)[_region(frame, OVERVIEW_UM).slices]
+        else:
+            pixel_um = max(self._slide.pixel_size_um, min(span_um / _IMAGE_SIZE, _COARSEST_READ_UM))
+            rgb = self._slide.read(_region(frame, pixel_um), pixel_um)
+        # Averaging by a whole factor is many times faster than by any other.
+        factor = max(1, min(round(max(rgb.shape) / _IMAGE_SIZE), *rgb.shape[:2]))
+        small = cv2.resize(rgb, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+        return _data_uri(small, "jpeg", cv2.IMWRITE_JPEG_QUALITY, 86)
+
+    def _map_uri(self, frame: Frame) -> str:
+        labels, label_um = self._result.labels, self._result.label_size_um
+        # Sampled over exactly the frame, so that coarse map pixels line up with the slide's.
+        pixel_um = max(max(frame.width, frame.height) / _IMAGE_SIZE, label_um / 3)
+        for axis, (start, end) in enumerate([(frame.top, frame.bottom), (frame.left, frame.right)]):
+            edges = np.linspace(start, end, math.ceil((end - start) / pixel_um) + 1)
+            labels = labels.take(((edges[:-1] + edges[1:]) / 2 // label_um).astype(int), axis, mode="clip")
+        return _data_uri(MAP_PALETTE.take(labels, axis=0), "png")
+
+
+def round_below(value: float) -> float:
+    """The nearest 1, 2 or 5 times a power of ten that is no greater."""
+    power = 10.0 ** math.floor(math.log10(value))
+    return power * max((step for step in (2, 5) if step * power <= value), default=1)
+
+
+def _region(frame: Frame, pixel_um: float) -> Region:
+    x, y = int(frame.left / pixel_um), int(frame.top / pixel_um)
+    return Region(x, y, max(1, round(frame.width / pixel_um)), max(1, round(frame.height / pixel_um)))
+
+
+def _data_uri(rgb: NDArray, kind: str, *options: int) -> str:
+    _, encoded = cv2.imencode(f".{kind}", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)
+    return f"data:image/{kind};base64,{base64.b64encode(encoded.tobytes()).decode()}"
+
+
+def _segments(lines: Sequence[Polyline]) -> NDArray[np.float64]:
+    """Shape (segments, 2 ends, 2)."""
+    none = np.empty((0, 2))
+    starts, ends = (
+        np.vstack([none, *(line[:-1] for line in lines)]),
+        np.vstack([none, *(line[1:] for line in lines)]),
+    )
+    return np.stack([starts, ends], axis=1)
+
+
+def _path(segments: NDArray[np.float64], frame: Frame, scale: float) -> str:
+    starts, ends = segments[:, 0], segments[:, 1]
+    in_view = ((np.maximum(starts, ends) >= frame[:2]) & (np.minimum(starts, ends) <= frame[2:])).all(axis=1)
+    commands, pen = [], None
+    for start, end in ((segments[in_view] - frame[:2]) * scale).round(1).tolist():
+        if start != pen:
+            commands.append("M{} {}".format(*start))
+        commands.append("L{} {}".format(*end))
+        pen = end
+    return "".join(commands)
+
+
+def _placed(pins_um: Iterable[Pin], frame: Frame, scale: float) -> list[Pin]:
+    """The first pins that fit in the frame without hiding each other."""
+    placed: list[Pin] = []
+    for pin in pins_um:
+        x, y = round((pin.x - frame.left) * scale, 1), round((pin.y - frame.top) * scale, 1)
+        if frame.holds(pin.x, pin.y) and all(math.hypot(x - p.x, y - p.y) > _PIN_SPACING for p in placed):
+            placed.append(pin._replace(x=x, y=y))
+            if len(placed) == _MOST_PINS:
+                break
+    return placed

@@ -1,0 +1,90 @@
+"""A graded slide as plain data: the content of `result.json`."""
+
+from dataclasses import asdict
+from typing import Any
+
+from cervipath.domain.assessment import Finding, Piece, Profile
+from cervipath.domain.result import SlideResult
+from cervipath.domain.tissue import Tissue, tissue_named
+
+FORMAT_VERSION = 1
+PROFILE_DIGITS = {"distance_um": 1, "x_um": 1, "y_um": 1, "thickness_um": 1, "height": 3}
+
+Record = dict[str, Any]
+
+
+def result_record(result: SlideResult) -> Record:
+    assessment, provenance = result.assessment, result.provenance
+    knows_endocervix = Tissue.ENDOCERVIX in map(tissue_named, provenance.classes)
+    return {
+        "format_version": FORMAT_VERSION,
+        "slide": encodable(result.slide),
+        "grade": str(result.grade),
+        "score": float(result.score),
+        "involvement": _rounded(result.involvement, 4),
+        "pattern": result.findings[0].pattern if result.findings else None,
+        "assessed_length_um": _rounded(assessment.assessed_length_um, 1),
+        "hsil_length_um": _rounded(assessment.hsil_length_um, 1),
+        "endocervix_present": bool(assessment.endocervix_present) if knows_endocervix else None,
+        "area_mm2": {
+            tissue.label: _rounded(assessment.area_mm2.get(tissue, 0), 6)
+            for tissue in Tissue
+            if tissue != Tissue.GLASS
+        },
+        "image": {
+            "width": int(result.width),
+            "height": int(result.height),
+            "pixel_width_um": float(result.pixel_width_um),
+            "pixel_height_um": float(result.pixel_height_um),
+            "label_size_um": float(result.label_size_um),
+        },
+        "provenance": asdict(provenance)
+        | {"classifier_name": encodable(provenance.classifier_name), "classes": list(provenance.classes)},
+        "settings": {name: float(value) for name, value in assessment.settings.items()},
+        "findings": [_finding(finding) for finding in assessment.findings],
+        "pieces": [_piece(piece) for piece in assessment.pieces],
+        "profiles": [_profile(profile) for profile in assessment.profiles],
+    }
+
+
+def encodable(text: str) -> str:
+    """Spell out the bytes of a file name that is not Unicode, which no UTF-8 file could hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _rounded(value: float | None, digits: int) -> float | None:
+    return None if value is None else round(float(value), digits)
+
+
+def _finding(finding: Finding) -> Record:
+    return {
+        "number": int(finding.number),
+        "piece": int(finding.piece),
+        "grade": str(finding.grade),
+        "reason": str(finding.reason),
+        "pattern": finding.pattern,
+        "involvement": _rounded(finding.involvement, 4),
+        "length_um": _rounded(finding.length_um, 1),
+        "thickness_um": _rounded(finding.thickness_um, 1),
+        "x_um": _rounded(finding.x_um, 1),
+        "y_um": _rounded(finding.y_um, 1),
+    }
+
+
+def _piece(piece: Piece) -> Record:
+    return {
+        "number": int(piece.number),
+        "grade": str(piece.grade),
+        "area_mm2": _rounded(piece.area_mm2, 6),
+        "assessed_length_um": _rounded(piece.assessed_length_um, 1),
+        "x_um": _rounded(piece.x_um, 1),
+        "y_um": _rounded(piece.y_um, 1),
+    }
+
+
+def _profile(profile: Profile) -> Record:
+    samples = {
+        name: getattr(profile, name).astype(float).round(digits).tolist()
+        for name, digits in PROFILE_DIGITS.items()
+    }
+    return {"piece": int(profile.piece), **samples}
