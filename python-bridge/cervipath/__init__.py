@@ -1,1 +1,47 @@
-"""Cervipath."""
+"""Grades cervical biopsies by how far high-grade change rises through the epithelium."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cervipath.support.errors import CervipathError, CervipathWarning
+from cervipath.support.version import __version__
+
+if TYPE_CHECKING:
+    from cervipath.domain.assessment import Grade
+    from cervipath.domain.region import Region
+    from cervipath.domain.tissue import Tissue
+    from cervipath.grading.rule import grade_label_map
+    from cervipath.pixels.loading import load_classifier
+    from cervipath.reports.loading import load_results
+    from cervipath.slides.opening import open_slide
+    from cervipath.workflows.cohort import grade_cohort
+    from cervipath.workflows.grading import grade_slide
+    from cervipath.workflows.segmenting import segment_slide
+    from cervipath.workflows.training import train_classifier
+
+# Each name is imported on first use, so that `cervipath --help` loads no numerical library.
+_MODULES = {
+    "Grade": "domain.assessment",
+    "Region": "domain.region",
+    "Tissue": "domain.tissue",
+    "grade_cohort": "workflows.cohort",
+    "grade_label_map": "grading.rule",
+    "grade_slide": "workflows.grading",
+    "load_classifier": "pixels.loading",
+    "load_results": "reports.loading",
+    "open_slide": "slides.opening",
+    "segment_slide": "workflows.segmenting",
+    "train_classifier": "workflows.training",
+}
+__all__ = ["CervipathError", "CervipathWarning", "__version__"]
+__all__ += list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'cervipath' has no attribute {name!r}")
+    return getattr(import_module(f"cervipath.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -48,9 +48,9 @@ class Slide(ABC):
         return (self.pixel_width_um + self.pixel_height_um) / 2
 
     def extent(self, pixel_size_um: float) -> Region:
-        """The whole slide, in pixels of that size."""
-        width = round(self.width * self.pixel_width_um / pixel_size_um)
-        height = round(self.height * self.pixel_height_um / pixel_size_um)
+        """The whole slide, in pixels of that size. Like QuPath, it leaves out a last part pixel."""
+        width = int(self.width * self.pixel_width_um / pixel_size_um + 1e-6)
+        height = int(self.height * self.pixel_height_um / pixel_size_um + 1e-6)
         return Region(0, 0, max(1, width), max(1, height))
 
     def read(self, region: Region, pixel_size_um: float) -> Rgb:

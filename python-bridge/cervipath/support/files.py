@@ -1,7 +1,8 @@
 """Writing files so that a crash never leaves half of one."""
 
 import secrets
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,9 +18,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         scratch.replace(path)
     except OSError as error:
-        raise CervipathError(
-            f"Cannot write {path}: {error.strerror or error}. Choose a writable place with free space."
-        ) from error
+        raise _cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             scratch.unlink()
@@ -28,3 +27,27 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes | str) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def check_output(path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path] = ()) -> None:
+    """Before a long job: refuse an output file that is misnamed, is an input, or has nowhere to go."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise CervipathError(f"Cannot write {path}. Name a file that ends in {' or '.join(suffixes)}.")
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise CervipathError(f"{path} is an input, and would be overwritten. Choose another name.")
+    check_folder(path.parent)
+
+
+def check_folder(folder: Path) -> None:
+    """Make the folder if need be, and refuse one that cannot be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise _cannot_write(folder, error) from error
+
+
+def _cannot_write(path: Path, error: OSError) -> CervipathError:
+    return CervipathError(
+        f"Cannot write {path}: {error.strerror or error}. Choose a writable place with free space."
+    )

@@ -1,0 +1,62 @@
+"""What the command line shows: progress bars, tables and messages. Users' text is never read as markup."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from cervipath.support.progress import Progress, no_progress
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: object) -> str:
+    return _CONTROL_CHARACTERS.sub("?", str(text))
+
+
+def say(message: object) -> None:
+    print(printable(message))
+
+
+def complain(message: object) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """The first column is a name and the rest are right-aligned. No line is cut, so a log keeps it all."""
+    lines = [list(headings), *([printable(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for name, *cells in lines:
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """One bar for each stage, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    import rich.console
+    import rich.progress
+
+    console = rich.console.Console(stderr=True, markup=False, highlight=False)
+    columns = (
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.MofNCompleteColumn(),
+        rich.progress.TimeRemainingColumn(),
+    )
+    with rich.progress.Progress(*columns, console=console, transient=True) as bars:
+        tasks: dict[str, rich.progress.TaskID] = {}
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage)
+            bars.update(tasks[stage], completed=done, total=total)
+
+        yield advance

@@ -1,0 +1,141 @@
+"""Drawing training pixels from annotations, equally from each class and from each slide that has it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from cervipath.domain.region import Region
+from cervipath.domain.tissue import Tissue
+from cervipath.pixels.features import Features
+from cervipath.pixels.segmentation import cell_extent, tile_size
+from cervipath.slides.annotations import Annotation
+from cervipath.slides.slide import Slide
+from cervipath.support.progress import Progress
+from cervipath.support.threads import map_in_threads
+
+_POINT_RADIUS_PIXELS = 0.75
+_MOST_DARTS_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True)
+class TrainingImage:
+    name: str
+    open: Callable[[], AbstractContextManager[Slide]]
+    annotations: Sequence[Annotation]
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    features: NDArray[np.float32]
+    """Shape (features, samples)."""
+    tissue: NDArray[np.uint8]
+    image: NDArray[np.intp]
+
+
+Painted = dict[Tissue, NDArray[np.object_]]
+"""One image's polygons by class, in pixels at the recipe's resolution."""
+
+
+def painted_areas(image: TrainingImage, pixel_size_um: float) -> Painted:
+    """Points and lines become a pixel or two wide. Where classes overlap, the smaller annotation wins."""
+    with image.open() as slide:
+        scale = np.array([slide.pixel_width_um, slide.pixel_height_um]) / pixel_size_um
+        frame = shapely.box(*slide.extent(pixel_size_um))
+    known = [annotation for annotation in image.annotations if annotation.tissue is not None]
+    scaled = shapely.transform(np.array([each.geometry for each in known], object), lambda xy: xy * scale)
+    shapes = np.array([s if s.area else s.buffer(_POINT_RADIUS_PIXELS, quad_segs=2) for s in scaled], object)
+    shapes = shapely.intersection(shapely.make_valid(shapes), frame)
+    areas, tree = shapely.area(shapes), shapely.STRtree(shapes)
+    painted = defaultdict(list)
+    for annotation, shape, area in zip(known, shapes, areas, strict=True):
+        rivals = [i for i in tree.query(shape) if known[i].tissue != annotation.tissue and areas[i] <= area]
+        own = shape.difference(shapely.union_all(shapes[rivals])) if rivals else shape
+        painted[annotation.tissue] += [part for part in shapely.get_parts(own) if part.area > 0.1]
+    return {
+        tissue: np.array(parts, object) for tissue, parts in painted.items() if tissue is not None and parts
+    }
+
+
+def draw_samples(
+    images: Sequence[TrainingImage],
+    painted: Sequence[Painted],
+    quotas: dict[Tissue, int],
+    features: Features,
+    seed: int,
+    progress: Progress,
+) -> Samples:
+    counts = {
+        tissue: _share_out(quota, np.array([shapely.area(each.get(tissue, [])).sum() for each in painted]))
+        for tissue, quota in quotas.items()
+    }
+
+    def sample(index: int) -> Samples:
+        random = np.random.default_rng([seed, index])
+        tissues = sorted(painted[index])
+        points = [_scatter(painted[index][tissue], counts[tissue][index], random) for tissue in tissues]
+        tissue = np.repeat(tissues, [len(each) for each in points]).astype(np.uint8)
+        with images[index].open() as slide:
+            values = _features_at(slide, features, np.concatenate(points))
+        return Samples(values, tissue, np.full(len(tissue), index))
+
+    parts = []
+    for part in map_in_threads(sample, range(len(images))):
+        parts.append(part)
+        progress("Sampling annotations", len(parts), len(images))
+    return Samples(
+        np.concatenate([part.features for part in parts], axis=1),
+        np.concatenate([part.tissue for part in parts]),
+        np.concatenate([part.image for part in parts]),
+    )
+
+
+def _share_out(quota: int, areas: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Equal shares, except that a slide with too few pixels passes the rest of its share on.
+
+    A class with too few pixels altogether repeats them, so that a small HSIL stroke is not outvoted.
+    """
+    ordered = np.sort(areas)
+    levels = (quota - (np.cumsum(ordered) - ordered)) / np.arange(len(areas), 0, -1)
+    shares = np.minimum(areas, levels.max()) if areas.sum() > quota else areas
+    return np.diff(np.rint(np.cumsum(shares) / shares.sum() * quota), prepend=0).astype(np.int64)
+
+
+def _scatter(polygons: NDArray[np.object_], count: int, random: np.random.Generator) -> NDArray[np.float64]:
+    """Points spread evenly over the polygons, by throwing darts at their bounding boxes."""
+    areas = shapely.area(polygons)
+    points = [np.empty((0, 2))]
+    for polygon, area, wanted in zip(
+        polygons, areas, random.multinomial(count, areas / areas.sum()), strict=True
+    ):
+        shapely.prepare(polygon)
+        # Unlike an upright box, this one is snug round a long diagonal line.
+        corner, first, _, last = shapely.get_coordinates(shapely.oriented_envelope(polygon))[:4]
+        sides = np.array([first - corner, last - corner])
+        darts_per_hit = abs(np.linalg.det(sides)) / area
+        while wanted:
+            thrown = min(_MOST_DARTS_AT_ONCE, int(1.2 * wanted * darts_per_hit) + 8)
+            darts = corner + random.random((thrown, 2)) @ sides
+            points.append(darts[shapely.contains_xy(polygon, darts)][:wanted])
+            wanted -= len(points[-1])
+    return np.concatenate(points)
+
+
+def _features_at(slide: Slide, features: Features, points: NDArray[np.float64]) -> NDArray[np.float32]:
+    step = features.cheapest_step
+    extent = cell_extent(slide, features.pixel_size_um, step)
+    nearest = np.rint((points - 0.5 - step // 2) / step).astype(np.intp)
+    cells = nearest.clip(0, (extent.width - 1, extent.height - 1))
+    tile_of_cell = (cells // tile_size(step)) @ (1, extent.width)
+    values = np.empty((features.count, len(points)), np.float32)
+    for tile in np.unique(tile_of_cell):
+        members = np.flatnonzero(tile_of_cell == tile)
+        low, high = cells[members].min(axis=0), cells[members].max(axis=0)
+        x, y = (cells[members] - low).T
+        box = Region(*low.tolist(), *(high - low + 1).tolist())
+        values[:, members] = features.compute(slide, box, step)[:, y, x]
+    return values

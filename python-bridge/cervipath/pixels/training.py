@@ -1,0 +1,145 @@
+"""From annotated images to a classifier."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cervipath.domain.tissue import CLASS_SETS, Tissue
+from cervipath.evaluation.splits import grouped_folds
+from cervipath.pixels.classifier import FORMAT_VERSION, Classifier
+from cervipath.pixels.growing import ForestSettings, grow_forest
+from cervipath.pixels.recipes import Recipe
+from cervipath.pixels.rtrees_json import model_header
+from cervipath.pixels.sampling import Painted, TrainingImage, draw_samples, painted_areas
+from cervipath.support.errors import CervipathError, CervipathWarning
+from cervipath.support.progress import Progress, no_progress
+from cervipath.support.version import __version__
+
+_FOLDS = 3
+_CLASS_NAMES = ", ".join(tissue.label for tissue in Tissue)
+
+
+def train(
+    images: Sequence[TrainingImage],
+    recipe: Recipe,
+    classes: int = 8,
+    seed: int = 0,
+    *,
+    synthetic: bool = False,
+    progress: Progress = no_progress,
+) -> Classifier:
+    if classes not in CLASS_SETS:
+        raise CervipathError(f"There is no set of {classes} classes. Choose 3 or 8.")
+    if seed < 0:
+        raise CervipathError(f"The seed is {seed}. Give a whole number from 0 up.")
+    unused = _unused_annotations(images)
+    images, painted = _paint(images, recipe)
+    output_of = {tissue: CLASS_SETS[classes][tissue] for tissue in sorted(set().union(*painted))}
+    names = list(dict.fromkeys(output_of.values()))
+    if len(names) < 2:
+        raise CervipathError(
+            f"Training needs annotations of at least two classes, and found {', '.join(names) or 'none'}. "
+            f"Give annotations these classes: {_CLASS_NAMES}."
+        )
+    sharing = Counter(output_of.values())
+    quotas = {tissue: recipe.samples // (len(names) * sharing[name]) for tissue, name in output_of.items()}
+    samples = draw_samples(images, painted, quotas, recipe.compile(), seed, progress)
+    labels = np.array([names.index(output_of.get(t, names[0])) for t in Tissue], np.uint8)[samples.tissue]
+    normaliser, features = _standardise(samples.features)
+
+    settings = ForestSettings.default(recipe.most_nodes)
+    folds = grouped_folds(samples.image, _FOLDS, seed)
+    held_out = _held_out_accuracy(features, labels, folds, names, settings, seed, progress)
+    forest = grow_forest(features, labels, len(names), settings, seed)
+    progress("Growing trees", _FOLDS + 1, _FOLDS + 1)
+
+    model = model_header(forest, settings.max_depth, settings.min_sample_count)
+    document = recipe.document({name: tissue for tissue, name in output_of.items()}, normaliser, model)
+    document["cervipath"] = {
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "recipe": recipe.name,
+        "seed": seed,
+        "synthetic": synthetic,
+        "training_slides": [image.name for image in images],
+        "unused_annotations": unused,
+        "classes": {
+            name: {
+                "slides": len(np.unique(samples.image[labels == index])),
+                "samples": int(np.sum(labels == index)),
+                "held_out_accuracy": held_out[index],
+            }
+            for index, name in enumerate(names)
+        },
+    }
+    return Classifier(document, forest)
+
+
+def _unused_annotations(images: Sequence[TrainingImage]) -> dict[str, int]:
+    annotations = (annotation for image in images for annotation in image.annotations)
+    unused = Counter(each.class_name or "(no class)" for each in annotations if each.tissue is None)
+    if unused:
+        listing = ", ".join(f"{name} ({count})" for name, count in unused.most_common())
+        _warn(f"Annotations of unknown classes were not used: {listing}. The classes are {_CLASS_NAMES}.")
+    return dict(unused)
+
+
+def _paint(images: Sequence[TrainingImage], recipe: Recipe) -> tuple[list[TrainingImage], list[Painted]]:
+    """The images that have something to learn from, and their areas."""
+    usable, painted = [], []
+    for image in images:
+        areas = painted_areas(image, recipe.pixel_size_um)
+        lost = {each.tissue.label for each in image.annotations if each.tissue not in (None, *areas)}  # type: ignore[union-attr]
+        if lost:
+            _warn(
+                f"In {image.name}, the annotations of {', '.join(sorted(lost))} lie outside the image or "
+                "under another class, and were not used. Check that they belong to this image."
+            )
+        if areas:
+            usable.append(image)
+            painted.append(areas)
+    return usable, painted
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, CervipathWarning, stacklevel=2)
+
+
+def _standardise(features: NDArray[np.float32]) -> tuple[dict[str, Any], NDArray[np.float32]]:
+    """QuPath's normaliser for zero mean and unit variance, and the features that it gives."""
+    offsets, scales = [], []
+    scaled = np.zeros_like(features)
+    for row, target in zip(features, scaled, strict=True):
+        finite = np.isfinite(row)
+        values = row[finite].astype(np.float64) if finite.any() else np.zeros(1)
+        offsets.append(-float(values.mean()))
+        scales.append(1 / (float(values.std()) or 1))
+        target[finite] = (values + offsets[-1]) * scales[-1]
+    return {"offsets": offsets, "scales": scales, "missingValue": 0.0}, scaled
+
+
+def _held_out_accuracy(
+    features: NDArray[np.float32],
+    labels: NDArray[np.uint8],
+    folds: NDArray[np.intp],
+    names: list[str],
+    settings: ForestSettings,
+    seed: int,
+    progress: Progress,
+) -> list[float | None]:
+    """Each class's recall by forests that never saw the slide; None if it lies on too few slides to tell."""
+    tested, correct = np.zeros(len(names)), np.zeros(len(names))
+    for fold in range(_FOLDS):
+        progress("Growing trees", fold, _FOLDS + 1)
+        learnt = folds != fold
+        held_out = np.flatnonzero(~learnt & np.isin(labels, labels[learnt]))
+        if len(held_out):
+            forest = grow_forest(features[:, learnt], labels[learnt], len(names), settings, seed)
+            truth = labels[held_out]
+            tested += np.bincount(truth, minlength=len(names))
+            correct += np.bincount(truth[forest.predict(features, held_out) == truth], minlength=len(names))
+    return [float(right / count) if count else None for right, count in zip(correct, tested, strict=True)]

@@ -1,0 +1,37 @@
+"""Plain images from a microscope camera."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from cervipath.domain.region import Region
+from cervipath.slides.pixel_size import choose_pixel_size
+from cervipath.slides.slide import Level, Rgb
+from cervipath.slides.tiled import TiledSlide, as_rgb, bits_used, too_large_untiled
+
+_UM_PER_INCH = 25400
+
+
+class ImageSlide(TiledSlide):
+    """One tile, decoded when first read. EXIF rotation is not applied, since QuPath applies none."""
+
+    def __init__(self, path: Path, pixel_size_um: float | None) -> None:
+        self._path = path
+        try:
+            with Image.open(path) as image:
+                size, (across, down) = image.size, image.info.get("dpi", (0, 0))
+        except Image.DecompressionBombError as error:
+            raise too_large_untiled(path.name) from error
+        stated = (_UM_PER_INCH / float(across), _UM_PER_INCH / float(down)) if across and down else None
+        pixel_size = choose_pixel_size(path.name, stated, pixel_size_um)
+        super().__init__(path.name, [Level(*size, 1.0)], pixel_size, [size])
+
+    def decode_tile(self, level: int, tile: Region) -> Rgb:
+        with Image.open(self._path) as image:
+            if image.mode.startswith("I"):
+                grey = np.asarray(image)[..., None]
+                return as_rgb(grey, bits_used(grey))
+            if image.has_transparency_data:
+                return as_rgb(np.asarray(image.convert("RGBA")), has_alpha=True)
+            return np.asarray(image.convert("RGB"))

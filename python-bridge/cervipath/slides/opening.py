@@ -1,0 +1,65 @@
+"""Finding slides, and choosing the reader for each."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from cervipath.slides.slide import Slide
+from cervipath.slides.tiled import unreadable
+from cervipath.support.errors import CervipathError
+
+PathLike = str | os.PathLike[str]
+
+_IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp"}
+_TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".svs"}
+_SCANNER_SUFFIXES = {".ndpi", ".vms", ".vmu", ".scn", ".mrxs", ".svslide", ".bif", ".dcm", ".czi", ".avs"}
+_SUFFIXES = _IMAGE_SUFFIXES | _TIFF_SUFFIXES | _SCANNER_SUFFIXES
+
+
+def open_slide(path: PathLike, pixel_size_um: float | None = None) -> Slide:
+    """Open a slide or a plain image. `pixel_size_um` is used if the file states no plausible one."""
+    path = Path(path)
+    if not path.is_file():
+        raise CervipathError(f"There is no file at {path}. Check the path.")
+    try:
+        return _reader_for(path)(path, pixel_size_um)  # type: ignore[arg-type, call-arg]
+    except CervipathError:
+        raise
+    except Exception as error:  # each library has its own kinds for a damaged file
+        raise unreadable(path.name, error) from error
+
+
+def _reader_for(path: Path) -> type[Slide]:
+    # Each reader is imported when needed, since their libraries are slow to load.
+    if path.suffix.lower() in _IMAGE_SUFFIXES:
+        from cervipath.slides.image_reader import ImageSlide
+
+        return ImageSlide
+    from cervipath.slides.openslide_reader import OpenSlideSlide, vendor_of
+    from cervipath.slides.tiff_reader import TiffSlide, holds_aperio_jpeg2000
+
+    vendor = vendor_of(path)
+    if vendor in (None, "generic-tiff") or (vendor == "aperio" and not holds_aperio_jpeg2000(path)):
+        return TiffSlide
+    return OpenSlideSlide
+
+
+def find_slides(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
+    """The files named, and the images directly inside the folders named, each once."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+        if not path.exists():
+            raise CervipathError(f"There is no file or folder at {path}. Check the path.")
+        images = sorted(filter(_is_image, path.iterdir())) if path.is_dir() else [path]
+        if not images:
+            raise CervipathError(
+                f"{path} holds no slides. Name a folder with files ending in {', '.join(sorted(_SUFFIXES))}."
+            )
+        for image in images:
+            found.setdefault(image.resolve(), image)
+    return list(found.values())
+
+
+def _is_image(path: Path) -> bool:
+    # macOS leaves a hidden "._" twin of each file on network shares.
+    return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".") and not path.is_dir()

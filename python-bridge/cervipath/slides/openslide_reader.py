@@ -1,0 +1,47 @@
+"""Scanner formats, through OpenSlide."""
+
+from pathlib import Path
+
+import numpy as np
+import openslide
+
+from cervipath.domain.region import Region
+from cervipath.slides.pixel_size import choose_pixel_size
+from cervipath.slides.slide import Level, Rgb
+from cervipath.slides.tiled import TiledSlide, as_rgb, pyramid
+
+_TILE = 512
+
+
+class OpenSlideSlide(TiledSlide):
+    def __init__(self, path: Path, pixel_size_um: float | None) -> None:
+        self._file = openslide.OpenSlide(path)
+        properties = self._file.properties
+        sizes = [properties.get(f"openslide.mpp-{axis}") for axis in "xy"]
+        stated = (float(sizes[0]), float(sizes[1])) if sizes[0] and sizes[1] else None
+        whole = Region(0, 0, *self._file.dimensions)
+        self._bounds = Region(
+            *(int(properties.get(f"openslide.bounds-{key}", value)) for key, value in whole._asdict().items())
+        )
+        levels = [
+            Level(max(1, int(self._bounds.width / factor)), max(1, int(self._bounds.height / factor)), factor)
+            for _, _, factor in pyramid(self._file.level_dimensions)
+        ]
+        pixel_size = choose_pixel_size(path.name, stated, pixel_size_um)
+        super().__init__(path.name, levels, pixel_size, [(_TILE, _TILE)] * len(levels))
+
+    def decode_tile(self, level: int, tile: Region) -> Rgb:
+        factor = self._file.level_downsamples[level]
+        origin = self._bounds.x + round(tile.x * factor), self._bounds.y + round(tile.y * factor)
+        image = self._file.read_region(origin, level, (tile.width, tile.height))
+        if image.getchannel("A").getextrema() == (255, 255):
+            return np.asarray(image.convert("RGB"))
+        return as_rgb(np.asarray(image), has_alpha=True)
+
+    def close(self) -> None:
+        super().close()
+        self._file.close()
+
+
+def vendor_of(path: Path) -> str | None:
+    return openslide.OpenSlide.detect_format(path)

@@ -1,0 +1,97 @@
+"""Slides that are decoded one stored tile at a time."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cervipath.domain.region import Region
+from cervipath.slides.pixel_size import PixelSize
+from cervipath.slides.slide import Level, Rgb, Slide
+from cervipath.support.errors import CervipathError
+
+MOST_PIXELS_AT_ONCE = 150_000_000
+_CACHED_PIXELS = 24_000_000
+
+
+class TiledSlide(Slide):
+    def __init__(
+        self, name: str, levels: Sequence[Level], pixel_size: PixelSize, tile_sizes: Sequence[tuple[int, int]]
+    ) -> None:
+        super().__init__(name, levels, *pixel_size)
+        tile_pixels = max(width * height for width, height in tile_sizes)
+        if tile_pixels > MOST_PIXELS_AT_ONCE:
+            raise too_large_untiled(name)
+        self._tile_sizes = tile_sizes
+        self._cached_tile = lru_cache(max(1, _CACHED_PIXELS // tile_pixels))(self._checked_tile)
+
+    @abstractmethod
+    def decode_tile(self, level: int, tile: Region) -> Rgb:
+        """One tile of that level's grid. At the level's edge it may come back larger or be cut short."""
+
+    def read_level(self, level: int, region: Region) -> Rgb:
+        width, height = self._tile_sizes[level]
+        rgb = np.empty((region.height, region.width, 3), np.uint8)
+        for y, x in product(
+            range(region.y - region.y % height, region.bottom, height),
+            range(region.x - region.x % width, region.right, width),
+        ):
+            tile = Region(x, y, width, height)
+            shared = tile.intersection(region)
+            pixels = self._cached_tile(level, tile)
+            rgb[shared.relative_to(region).slices] = pixels[shared.relative_to(tile).slices]
+        return rgb
+
+    def _checked_tile(self, level: int, tile: Region) -> Rgb:
+        try:
+            return self.decode_tile(level, tile)
+        except CervipathError:
+            raise
+        except Exception as error:  # each codec has its own kind
+            raise unreadable(self.name, f"tile at {tile.x}, {tile.y} of level {level}: {error}") from error
+
+    def close(self) -> None:
+        super().close()
+        self._cached_tile.cache_clear()
+
+
+def pyramid(sizes: Sequence[tuple[int, int]]) -> list[Level]:
+    """Levels from their sizes. Those are rounded, so a near-whole factor is a whole one, as in QuPath."""
+    levels = []
+    for width, height in sizes:
+        across, down = sizes[0][0] / width, sizes[0][1] / height
+        is_whole = abs(sizes[0][0] / round(across) - width) < 2
+        levels.append(Level(width, height, round(across) if is_whole else (across + down) / 2))
+    return levels
+
+
+def unreadable(name: str, cause: object) -> CervipathError:
+    return CervipathError(
+        f"Cannot read {name} ({cause}). If it is damaged, copy or scan it again; "
+        "if it is in another format, export it from QuPath as OME-TIFF."
+    )
+
+
+def too_large_untiled(name: str) -> CervipathError:
+    return CervipathError(
+        f"{name} stores more than {MOST_PIXELS_AT_ONCE // 10**6} million pixels in one block. "
+        "Save it as a tiled TIFF, for example with QuPath's OME-TIFF export."
+    )
+
+
+def as_rgb(samples: NDArray, bits: int = 8, has_alpha: bool = False) -> Rgb:
+    """Grey or colour samples, shape (height, width, samples), as 8-bit RGB on white glass."""
+    if samples.dtype != np.uint8:
+        samples = np.minimum(samples >> (bits - 8), 255).astype(np.uint8)
+    if has_alpha:
+        opacity = samples[..., -1:].astype(np.uint16)
+        samples = (255 - ((255 - samples[..., :-1]) * opacity + 127) // 255).astype(np.uint8)
+    return samples[..., :3] if samples.shape[2] >= 3 else np.repeat(samples[..., :1], 3, axis=2)
+
+
+def bits_used(samples: NDArray) -> int:
+    """Cameras store 10, 12 or 14 bits in 16. Glass is near full scale, so the brightest sample tells."""
+    return max(8, int(samples.max()).bit_length())

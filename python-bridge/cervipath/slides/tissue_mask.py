@@ -1,0 +1,92 @@
+"""Where a slide holds stained tissue.
+
+Stain has colour. Glass, shadow, dust, coverslip edges and black padding are grey, however dark,
+so the test is for colour and not for darkness. That also keeps very pale epithelium.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cervipath.domain.region import Region
+from cervipath.slides.slide import Rgb, Slide
+
+OVERVIEW_UM = 4.0
+_LEAST_CHROMA = 7
+_SMALLEST_FRAGMENT_UM2 = 150
+_LARGEST_FILLED_HOLE_UM2 = 20_000
+_CLOSING_UM = 12
+_MARGIN_UM = 12
+_BLACK = 20
+
+Mask = NDArray[np.uint8]
+"""1 inside and 0 outside."""
+
+
+@dataclass(frozen=True, eq=False)
+class TissueMask:
+    """On the overview's grid."""
+
+    tissue: Mask
+    with_margin: Mask
+
+    def sample(self, region: Region, pixel_size_um: float, margin: bool = False) -> Mask:
+        """The mask over a region in pixels of another size."""
+        mask = self.with_margin if margin else self.tissue
+        scale = pixel_size_um / OVERVIEW_UM
+        rows = ((np.arange(region.y, region.bottom) + 0.5) * scale).astype(np.intp)
+        columns = ((np.arange(region.x, region.right) + 0.5) * scale).astype(np.intp)
+        return mask.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+
+
+def find_tissue(slide: Slide) -> TissueMask:
+    rgb = slide.overview(OVERVIEW_UM)
+    stained = _stained(rgb)
+    _erase_small(stained, _SMALLEST_FRAGMENT_UM2)
+    closed = cv2.morphologyEx(stained, cv2.MORPH_CLOSE, _disc(_CLOSING_UM))
+    gaps = np.subtract(1, closed, dtype=np.uint8)
+    _erase_small(gaps, _LARGEST_FILLED_HOLE_UM2, keep_at_border=True)
+    tissue = np.subtract(1, gaps, dtype=np.uint8)
+    return TissueMask(tissue, np.asarray(cv2.dilate(tissue, _disc(_MARGIN_UM))))
+
+
+def _stained(rgb: Rgb) -> Mask:
+    glass = _glass_colour(rgb)
+    balanced = cv2.transform(rgb, np.diag(glass.max() / glass))
+    red, green, blue = cv2.split(balanced)
+    brightest, darkest = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+    chroma = cv2.subtract(brightest, darkest)
+    if not chroma.any():
+        # A greyscale image leaves only darkness to go by.
+        return ((darkest > _BLACK) & (darkest < glass.max() - 2 * _LEAST_CHROMA)).view(np.uint8)
+    return ((cv2.blur(chroma, (3, 3)) >= _LEAST_CHROMA) & (brightest > _BLACK)).view(np.uint8)
+
+
+def _glass_colour(rgb: Rgb) -> NDArray[np.float64]:
+    """The commonest bright colour, unless it is tinted as H&E tints, in which case no glass is in view."""
+    stride = max(1, round((rgb.size / 100_000) ** 0.5))
+    pixels = rgb[::stride, ::stride].reshape(-1, 3).astype(np.int32)
+    bright = pixels[pixels[:, 1] >= max(128, 0.85 * np.percentile(pixels[:, 1], 99))]
+    if len(bright):
+        cells = (bright >> 3) @ (1024, 32, 1)
+        commonest = bright[cells == np.bincount(cells).argmax()]
+        red, green, blue = colour = np.maximum(commonest.mean(axis=0), 1)
+        if len(commonest) > 0.02 * len(pixels) and (red + blue) / 2 - green < _LEAST_CHROMA - 1:
+            return colour
+    return np.full(3, 245.0)
+
+
+def _erase_small(mask: Mask, area_um2: float, keep_at_border: bool = False) -> None:
+    _, blobs, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
+    small = stats[1:, cv2.CC_STAT_AREA] * OVERVIEW_UM**2 < area_um2
+    whole = Region(0, 0, mask.shape[1], mask.shape[0])
+    for blob in np.flatnonzero(small) + 1:
+        box = Region(*stats[blob, :4].tolist())
+        if not keep_at_border or box.padded(1).intersection(whole) == box.padded(1):
+            mask[box.slices][blobs[box.slices] == blob] = 0
+
+
+def _disc(radius_um: float) -> NDArray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius_um / OVERVIEW_UM) + 1,) * 2)

@@ -1,0 +1,101 @@
+"""Grading one slide."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cervipath.domain.region import Region
+from cervipath.domain.result import Provenance, SlideResult
+from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue, tissue_named
+from cervipath.grading.rule import grade_label_map
+from cervipath.pixels.classifier import Classifier
+from cervipath.pixels.segmentation import classify_slide
+from cervipath.reports.slide_folder import write_slide_folder
+from cervipath.slides.opening import PathLike
+from cervipath.slides.slide import Slide
+from cervipath.slides.tissue_mask import find_tissue
+from cervipath.support.errors import CervipathError
+from cervipath.support.progress import Progress, no_progress
+from cervipath.support.version import __version__
+from cervipath.workflows.inputs import loaded, opened
+
+_COARSEST_RELATIVE_PIXEL = 1.8
+
+
+def grade_slide(
+    slide: Slide | PathLike,
+    classifier: Classifier | PathLike,
+    *,
+    out: PathLike | None = None,
+    pixel_size_um: float | None = None,
+    progress: Progress = no_progress,
+) -> SlideResult:
+    """Grade a slide. With `out`, write its report and evidence into that folder too."""
+    classifier = loaded(classifier)
+    tissue_of_class = tissue_table(classifier)
+    step = classifier.features.grading_step
+    cell_um = classifier.pixel_size_um * step
+    with opened(slide, pixel_size_um) as source:
+        _check_resolution(source, classifier)
+        mask = find_tissue(source)
+        labels = tissue_of_class[classify_slide(source, classifier, mask, step, progress)]
+        stained = mask.sample(Region(0, 0, labels.shape[1], labels.shape[0]), cell_um) > 0
+        if Tissue.STROMA not in tissue_of_class:
+            # One ignored class stands for glass and stroma alike, so stain has to tell them apart.
+            labels[stained & (labels == Tissue.GLASS)] = Tissue.STROMA
+        labels[~stained] = SKIPPED
+        frame = source.width, source.height, source.pixel_width_um, source.pixel_height_um
+        assessment = grade_label_map(labels, cell_um)
+        result = SlideResult(source.name, *frame, labels, cell_um, assessment, _provenance(classifier, step))
+        if out is not None:
+            write_slide_folder(Path(out), result, source)
+    return result
+
+
+def tissue_table(classifier: Classifier) -> NDArray[np.uint8]:
+    """The `Tissue` for each label that the classifier gives. Refuses one that could hide an HSIL."""
+    tissues = [_tissue_of(name) for name in classifier.class_names]
+    if None in tissues:
+        unknown = [
+            name for name, tissue in zip(classifier.class_names, tissues, strict=True) if tissue is None
+        ]
+        problem = f"Cervipath does not know {', '.join(unknown)}"
+    elif Tissue.HSIL not in tissues:
+        problem = "none is HSIL, so it would miss every HSIL"
+    elif not {Tissue.LSIL, Tissue.EXOCERVIX} & set(tissues):
+        problem = "none is normal or LSIL epithelium"
+    elif set(tissues) <= set(SQUAMOUS):
+        problem = "none is stroma or ignored, so it would take all tissue for epithelium"
+    else:
+        return np.array(tissues + [SKIPPED] * (256 - len(tissues)), np.uint8)
+    raise CervipathError(
+        f"{classifier.name} cannot grade. Its classes are {', '.join(classifier.class_names)}, and {problem}. "
+        "Train one with annotations of HSIL, LSIL, Exocervical mucosa, Stroma and Ignore*."
+    )
+
+
+def _tissue_of(class_name: str) -> Tissue | None:
+    tissue = tissue_named(class_name)
+    return Tissue.GLASS if tissue is None and class_name.endswith("*") else tissue
+
+
+def _check_resolution(slide: Slide, classifier: Classifier) -> None:
+    if slide.pixel_size_um > _COARSEST_RELATIVE_PIXEL * classifier.pixel_size_um:
+        raise CervipathError(
+            f"{slide.name} has pixels of {slide.pixel_size_um:.3g} µm, too coarse for a classifier that works "
+            f"at {classifier.pixel_size_um:.3g} µm. Check its pixel size, or scan it at 10x or more."
+        )
+
+
+def _provenance(classifier: Classifier, step: int) -> Provenance:
+    return Provenance(
+        classifier_name=classifier.name,
+        classifier_sha256=classifier.sha256,
+        recipe=classifier.notes.get("recipe"),
+        classes=classifier.class_names,
+        classifier_pixel_size_um=classifier.pixel_size_um,
+        step=step,
+        synthetic=classifier.notes.get("synthetic", False),
+        version=__version__,
+    )

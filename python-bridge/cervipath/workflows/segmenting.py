@@ -1,0 +1,34 @@
+"""Classifying every tissue pixel of a slide."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cervipath.pixels.classifier import Classifier
+from cervipath.pixels.segmentation import classify_tiles, tile_size
+from cervipath.reports.label_image import write_label_image
+from cervipath.slides.opening import PathLike
+from cervipath.slides.slide import Slide
+from cervipath.slides.tissue_mask import find_tissue
+from cervipath.support.files import check_output
+from cervipath.support.progress import Progress, no_progress
+from cervipath.workflows.inputs import loaded, opened
+
+
+def segment_slide(
+    slide: Slide | PathLike,
+    classifier: Classifier | PathLike,
+    out: PathLike,
+    *,
+    pixel_size_um: float | None = None,
+    progress: Progress = no_progress,
+) -> None:
+    """Write a TIFF of class indices in the classifier's order and resolution. 255 is skipped glass."""
+    check_output(Path(out), (".tif", ".tiff"), [] if isinstance(slide, Slide) else [Path(slide)])
+    with opened(slide, pixel_size_um) as source:
+        classifier = loaded(classifier)
+        palette = np.full((256, 3), 255, np.uint8)
+        palette[: len(classifier.class_names)] = classifier.class_colors
+        tiles = (labels for _, labels in classify_tiles(source, classifier, find_tissue(source), 1, progress))
+        _, _, width, height = source.extent(classifier.pixel_size_um)
+        write_label_image(Path(out), tiles, (height, width), classifier.pixel_size_um, palette, tile_size(1))
