@@ -31,7 +31,9 @@ class Chart:
 
 
 def make_chart(profiles: Sequence[Profile], findings: Sequence[Finding]) -> Chart | None:
-    profiles = sorted((p for p in profiles if len(p.distance_um) > 1), key=lambda profile: profile.piece)
+    profiles = sorted(
+        (_rightwards(p) for p in profiles if len(p.x_um) > 1), key=lambda p: (p.piece, p.x_um[0])
+    )
     if not profiles:
         return None
     lengths = np.array([np.ptp(profile.distance_um) for profile in profiles])
@@ -59,6 +61,14 @@ def make_chart(profiles: Sequence[Profile], findings: Sequence[Finding]) -> Char
         piece_starts=piece_starts,
         findings=_pins(profiles, np.concatenate(across), findings),
     )
+
+
+def _rightwards(profile: Profile) -> Profile:
+    """So that the chart reads in the same direction as the picture above it."""
+    if profile.x_um[0] <= profile.x_um[-1]:
+        return profile
+    samples = (-profile.distance_um, profile.x_um, profile.y_um, profile.thickness_um, profile.height)
+    return Profile(profile.piece, *(values[::-1] for values in samples))
 
 
 def _area(across: NDArray[np.float64], values: NDArray[np.float64]) -> str:

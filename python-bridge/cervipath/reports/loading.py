@@ -43,8 +43,9 @@ def load_results(path: str | os.PathLike[str]) -> Results:
         raise CervipathError(f"There are no results in {path}. Name the folder given to `grade --out`.")
     slides = sorted(map(_read_slide, folders), key=lambda slide: slide[0].urgency)
     rows, areas, findings, profiles = zip(*slides, strict=True)
+    table = pd.DataFrame(rows).assign(grade=[row.grade and row.grade.value for row in rows])
     return Results(
-        slides=pd.DataFrame(rows).astype(_SLIDE_TYPES).join(pd.DataFrame(areas).add_suffix(" mm2")),
+        slides=table.astype(_SLIDE_TYPES).join(pd.DataFrame(areas).add_suffix(" mm2")),
         findings=_typed([finding for some in findings for finding in some], _FINDING_TYPES),
         profiles=pd.concat(profiles, ignore_index=True),
     )
@@ -60,7 +61,7 @@ def _read_slide(folder: Path) -> tuple[SummaryRow, Record, list[Record], pd.Data
         for sample in zip(*(profile[name] for name in PROFILE_DIGITS), strict=True)
     ]
     return (
-        row._replace(grade=record.get("grade")),
+        row,
         record.get("area_mm2", {}),
         findings,
         _typed(samples, _PROFILE_TYPES),

@@ -29,11 +29,11 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _length(um: float | None) -> str:
+def _length(um: float | None, mm_format: str = ".1f") -> str:
     if um is None:
         return "–"
-    number, unit = (round(um), "µm") if um < 999.5 else (round(um / 1000, 1), "mm")
-    return f"{number:g}\N{NO-BREAK SPACE}{unit}"
+    number, unit = (f"{um:.0f}", "µm") if um < 999.5 else (format(um / 1000, mm_format), "mm")
+    return f"{number}\N{NO-BREAK SPACE}{unit}"
 
 
 def _percent(share: float | None) -> str:

@@ -53,7 +53,12 @@ class Picture:
 class Illustrator:
     def __init__(self, result: SlideResult, slide: Slide) -> None:
         self._result, self._slide = result, slide
-        self._segments = {kind: _segments(getattr(result.assessment.guides, kind)) for kind in GUIDES}
+        # What could not be measured has no lines through it, so its outline shows where to look.
+        outlines = [
+            np.vstack([f.outline_um, f.outline_um[:1]]) for f in result.findings if f.grade == Grade.REVIEW
+        ]
+        lines = {"outline": outlines} | {kind: getattr(result.assessment.guides, kind) for kind in GUIDES}
+        self._segments = {kind: _segments(some) for kind, some in lines.items()}
 
     def picture(self, frame: Frame, with_guides: bool = False) -> Picture:
         result = self._result
@@ -69,7 +74,7 @@ class Illustrator:
             map_uri=self._map_uri(frame),
             scale_bar_um=bar_um,
             scale_bar=round(bar_um * scale, 1),
-            guides={kind: _path(self._segments[kind], frame, scale) for kind in GUIDES if with_guides},
+            guides={kind: _path(some, frame, scale) for kind, some in self._segments.items() if with_guides},
             findings=_placed(findings, frame, scale),
             pieces=[] if with_guides or len(by_need) < 2 else _placed(pieces, frame, scale),
         )

@@ -22,7 +22,7 @@ def result_record(result: SlideResult) -> Record:
         "grade": str(result.grade),
         "score": float(result.score),
         "involvement": _rounded(result.involvement, 4),
-        "pattern": result.findings[0].pattern if result.findings else None,
+        "pattern": max((finding.pattern for finding in result.findings if finding.pattern), default=None),
         "assessed_length_um": _rounded(assessment.assessed_length_um, 1),
         "hsil_length_um": _rounded(assessment.hsil_length_um, 1),
         "endocervix_present": bool(assessment.endocervix_present) if knows_endocervix else None,
