@@ -85,10 +85,13 @@ class Biopsy:
         return Region(0, 0, width, height)
 
 
-def make_biopsy(grade: Grade, seed: int, *, involvement: float = 0.8, length_um: float = 2000) -> Biopsy:
-    """A biopsy that is `No SIL`, `LSIL`, or `HSIL` up to the share `involvement` of its epithelium."""
+def make_biopsy(
+    grade: Grade, seed: int, *, involvement: float | None = None, length_um: float = 2000
+) -> Biopsy:
+    """A biopsy that is `No SIL`, `LSIL` or `HSIL`. HSIL rises to `involvement`, by default 0.8."""
     if grade not in (Grade.NO_SIL, Grade.LSIL, Grade.HSIL):
         raise CervipathError(f"A synthetic biopsy cannot be {grade}. Choose No SIL, LSIL or HSIL.")
+    involvement = 0.8 if involvement is None else involvement
     if not 1 / 3 < involvement <= 1:
         raise CervipathError(f"An involvement of {involvement} is not HSIL. Choose one above 1/3, up to 1.")
     if not 800 <= length_um <= 10_000:
