@@ -103,7 +103,7 @@ def test_hundreds_of_findings_are_all_listed_but_few_are_pictured(graded):
 
 
 def test_lines_map_and_scale_bar_agree(graded):
-    picture = Illustrator(*graded()).picture(Frame(80, 100, 1120, 700), with_guides=True)
+    picture = Illustrator(*graded()).close_up(Frame(80, 100, 1120, 700), None)
     assert (picture.width, picture.height) == (520, 300)
     assert picture.guides["base"] == "M10.0 200.0L510.0 200.0"
     assert (picture.scale_bar_um, picture.scale_bar) == (200, 100)

@@ -8,11 +8,12 @@ import shapely
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from cervipath.domain.tissue import SQUAMOUS, Tissue
+from cervipath.domain.tissue import Tissue
 from cervipath.phantom.anatomy import GRID_UM, distance_um
 
 _STROKE_UM = 260
 _BRUSH_UM = 34
+_STROKE_COUNTS = {Tissue.HSIL: 8, Tissue.LSIL: 10, Tissue.EXOCERVIX: 12, Tissue.STROMA: 16}
 
 
 def paint_strokes(rng: Generator, labels: NDArray[np.uint8], pixel_size_um: float) -> dict[str, Any]:
@@ -35,11 +36,12 @@ def paint_strokes(rng: Generator, labels: NDArray[np.uint8], pixel_size_um: floa
 def _strokes(
     rng: Generator, labels: NDArray[np.uint8], tissue: Tissue, scale: float
 ) -> list[shapely.Polygon]:
-    inside = distance_um(labels == tissue) > GRID_UM
-    # Most start near another tissue, since that is where a classifier goes wrong.
-    starts = np.argwhere(inside & (distance_um(labels == tissue) < 70))[:, ::-1]
+    depth_um = distance_um(labels == tissue)
+    inside = depth_um > GRID_UM
+    # They start near another tissue, since that is where a classifier goes wrong.
+    starts = np.argwhere(inside & (depth_um < 50))[:, ::-1]
     strokes = []
-    for start in starts[rng.permutation(len(starts))[: 8 if tissue in (*SQUAMOUS, Tissue.STROMA) else 5]]:
+    for start in starts[rng.permutation(len(starts))[: _STROKE_COUNTS.get(tissue, 5)]]:
         heading = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.2, 9))
         path = (
             np.cumsum(np.column_stack([np.cos(heading), np.sin(heading)]), axis=0) * _STROKE_UM / GRID_UM / 9

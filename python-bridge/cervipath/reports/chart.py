@@ -80,11 +80,14 @@ def _area(across: NDArray[np.float64], values: NDArray[np.float64]) -> str:
 
 
 def _pins(profiles: Sequence[Profile], across: NDArray[np.float64], findings: Sequence[Finding]) -> list[Pin]:
-    """Each measured finding, at the sample nearest to it."""
+    """Each measured focus, at the nearest sample that rises about as high."""
     places = np.concatenate([profile.x_um + 1j * profile.y_um for profile in profiles])
+    heights = np.concatenate([profile.height for profile in profiles])
     pins = []
     for finding in findings:
-        away_um = np.abs(places - complex(finding.x_um, finding.y_um))
-        if finding.thickness_um is not None and away_um.min() < finding.thickness_um:
-            pins.append(Pin(round(across[away_um.argmin()]), 0, finding.number, finding.grade))
+        if finding.involvement and finding.thickness_um:
+            away_um = np.abs(places - complex(finding.x_um, finding.y_um))
+            away_um[heights < 0.8 * finding.involvement] = np.inf
+            if away_um.min() < finding.thickness_um + finding.length_um:
+                pins.append(Pin(round(across[away_um.argmin()]), 0, finding.number, finding.grade))
     return pins

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from cervipath.domain.assessment import Piece
 from cervipath.domain.result import SlideResult
 from cervipath.domain.tissue import Tissue
 
 _SEARCH_CELLS = 400
 _GROUPING_UM = 300
-_WIDEST_ASPECT, _TALLEST_ASPECT = 3.0, 0.8
+_WIDEST_ASPECT, _TALLEST_ASPECT = 3.0, 1.1
 
 
 class Frame(NamedTuple):
@@ -53,12 +54,16 @@ def frame_around(result: SlideResult, frames: list[Frame]) -> Frame:
     return frame_about(result, (left + right) / 2, (top + bottom) / 2, width, height)
 
 
+def worst_pieces_first(result: SlideResult) -> list[Piece]:
+    return sorted(result.assessment.pieces, key=lambda piece: (piece.grade.rank, -piece.area_mm2))
+
+
 def tissue_groups(result: SlideResult) -> list[Frame]:
     """A frame for each cluster of tissue that holds a piece or a finding, the worst finding's first."""
     stride = max(1, max(result.labels.shape) // _SEARCH_CELLS)
     cell_um = stride * result.label_size_um
     tissue = (result.labels[::stride, ::stride] < Tissue.GLASS).astype(np.uint8)
-    pieces = sorted(result.assessment.pieces, key=lambda piece: -piece.area_mm2)
+    pieces = worst_pieces_first(result)
     places = np.array([(p.x_um, p.y_um) for p in result.findings] + [(p.x_um, p.y_um) for p in pieces])
     columns, rows = (
         np.clip(places.reshape(-1, 2) // cell_um, 0, np.array(tissue.shape[::-1]) - 1).astype(int).T

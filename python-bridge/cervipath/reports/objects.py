@@ -11,8 +11,8 @@ from cervipath.domain.assessment import Finding, Piece
 from cervipath.domain.result import SlideResult
 from cervipath.reports.colors import GRADE_COLORS, GUIDES, Color
 
-# QuPath snaps coordinates to this grid, which can make a barely valid polygon invalid.
-_GRID_PX = 0.01
+# QuPath rounds coordinates like this, which can make a barely valid polygon invalid.
+_DECIMALS = 2
 _PIECE_COLOR = (60, 60, 60)
 
 Json = dict[str, Any]
@@ -23,7 +23,7 @@ def result_objects(result: SlideResult) -> Json:
     pixel_um = np.array([result.pixel_width_um, result.pixel_height_um])
     features = [_finding(finding, pixel_um) for finding in result.findings]
     for kind, (name, color) in GUIDES.items():
-        lines = [(line / pixel_um).round(2) for line in getattr(result.assessment.guides, kind)]
+        lines = [(line / pixel_um).round(_DECIMALS) for line in getattr(result.assessment.guides, kind)]
         if drawn := [line.tolist() for line in lines if (line != line[:1]).any()]:
             features.append(_feature(kind, name, color, {"type": "MultiLineString", "coordinates": drawn}))
     features += [_piece(piece, pixel_um) for piece in result.assessment.pieces]
@@ -65,15 +65,19 @@ def _piece(piece: Piece, pixel_um: NDArray[np.float64]) -> Json:
 
 
 def _point(place: Finding | Piece, pixel_um: NDArray[np.float64]) -> Json:
-    return {"type": "Point", "coordinates": ((place.x_um, place.y_um) / pixel_um).round(2).tolist()}
+    return {"type": "Point", "coordinates": ((place.x_um, place.y_um) / pixel_um).round(_DECIMALS).tolist()}
 
 
 def _area(outline: NDArray[np.float64]) -> Json | None:
     """None for an outline that encloses nothing."""
     if len(outline) < 3:
         return None
-    mended = shapely.make_valid(shapely.polygons(outline), method="structure", keep_collapsed=False)
-    snapped = shapely.set_precision(mended, _GRID_PX)
+    ring = np.vstack([outline, outline[:1]]).round(_DECIMALS)
+    polygon = shapely.polygons(ring)
+    if polygon.is_valid:
+        return {"type": "Polygon", "coordinates": [ring.tolist()]}
+    mended = shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+    snapped = shapely.set_precision(mended, 10**-_DECIMALS)
     return None if snapped.is_empty else orjson.loads(shapely.to_geojson(snapped))
 
 

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cervipath.domain.assessment import Grade, Polyline
+from cervipath.domain.assessment import Finding, Grade, Piece, Polyline
 from cervipath.domain.region import Region
 from cervipath.domain.result import SlideResult
 from cervipath.reports.colors import GUIDES, MAP_PALETTE
-from cervipath.reports.frames import Frame
+from cervipath.reports.frames import Frame, worst_pieces_first
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import OVERVIEW_UM
 
@@ -25,8 +25,12 @@ _WIDEST_READ_UM = 2400
 """Wider frames come from the overview, which is already in memory."""
 _COARSEST_READ_UM = 1.2
 """Reading more coarsely than this would step over nuclei; averaging down from it does not."""
-_PIN_SPACING = 21
-_MOST_PINS = 24
+_PIN_SPACING = 23
+_MOST_FINDING_PINS = 12
+_MOST_PIECE_PINS = 40
+
+Segments = NDArray[np.float64]
+"""Shape (segments, 2 ends, 2)."""
 
 
 class Pin(NamedTuple):
@@ -53,20 +57,26 @@ class Picture:
 class Illustrator:
     def __init__(self, result: SlideResult, slide: Slide) -> None:
         self._result, self._slide = result, slide
-        # What could not be measured has no lines through it, so its outline shows where to look.
-        outlines = [
-            np.vstack([f.outline_um, f.outline_um[:1]]) for f in result.findings if f.grade == Grade.REVIEW
-        ]
-        lines = {"outline": outlines} | {kind: getattr(result.assessment.guides, kind) for kind in GUIDES}
-        self._segments = {kind: _segments(some) for kind, some in lines.items()}
+        self._guides = {kind: _segments(getattr(result.assessment.guides, kind)) for kind in GUIDES}
 
-    def picture(self, frame: Frame, with_guides: bool = False) -> Picture:
-        result = self._result
+    def overview(self, frame: Frame) -> Picture:
+        """With the numbers of the pieces and of the worst findings."""
+        pieces = worst_pieces_first(self._result)
+        return self._picture(frame, {}, self._result.findings, pieces if len(pieces) > 1 else [])
+
+    def close_up(self, frame: Frame, finding: Finding | None) -> Picture:
+        """With the lines that the measurement rests on."""
+        lines = self._guides
+        if finding and finding.grade == Grade.REVIEW:
+            # What could not be measured has no lines through it, so its outline shows where to look.
+            lines = lines | {"outline": _segments([np.vstack([finding.outline_um, finding.outline_um[:1]])])}
+        return self._picture(frame, lines, [finding] if finding else [], [])
+
+    def _picture(
+        self, frame: Frame, lines: dict[str, Segments], findings: Sequence[Finding], pieces: Sequence[Piece]
+    ) -> Picture:
         scale = _PANEL_SIZE / max(frame.width, frame.height)
         bar_um = round_below(frame.width / 4)
-        findings = (Pin(f.x_um, f.y_um, f.number, f.grade) for f in result.findings)
-        by_need = sorted(result.assessment.pieces, key=lambda piece: (piece.grade.rank, -piece.area_mm2))
-        pieces = (Pin(p.x_um, p.y_um, p.number, p.grade) for p in by_need)
         return Picture(
             width=round(frame.width * scale, 1),
             height=round(frame.height * scale, 1),
@@ -74,9 +84,9 @@ class Illustrator:
             map_uri=self._map_uri(frame),
             scale_bar_um=bar_um,
             scale_bar=round(bar_um * scale, 1),
-            guides={kind: _path(some, frame, scale) for kind, some in self._segments.items() if with_guides},
-            findings=_placed(findings, frame, scale),
-            pieces=[] if with_guides or len(by_need) < 2 else _placed(pieces, frame, scale),
+            guides={kind: _path(segments, frame, scale) for kind, segments in lines.items()},
+            findings=_pins(findings, frame, scale, _MOST_FINDING_PINS),
+            pieces=_pins(pieces, frame, scale, _MOST_PIECE_PINS),
         )
 
     def _slide_uri(self, frame: Frame) -> str:
@@ -117,8 +127,7 @@ def _data_uri(rgb: NDArray, kind: str, *options: int) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(encoded.tobytes()).decode()}"
 
 
-def _segments(lines: Sequence[Polyline]) -> NDArray[np.float64]:
-    """Shape (segments, 2 ends, 2)."""
+def _segments(lines: Sequence[Polyline]) -> Segments:
     none = np.empty((0, 2))
     starts, ends = (
         np.vstack([none, *(line[:-1] for line in lines)]),
@@ -127,7 +136,7 @@ def _segments(lines: Sequence[Polyline]) -> NDArray[np.float64]:
     return np.stack([starts, ends], axis=1)
 
 
-def _path(segments: NDArray[np.float64], frame: Frame, scale: float) -> str:
+def _path(segments: Segments, frame: Frame, scale: float) -> str:
     starts, ends = segments[:, 0], segments[:, 1]
     in_view = ((np.maximum(starts, ends) >= frame[:2]) & (np.minimum(starts, ends) <= frame[2:])).all(axis=1)
     commands, pen = [], None
@@ -139,13 +148,15 @@ def _path(segments: NDArray[np.float64], frame: Frame, scale: float) -> str:
     return "".join(commands)
 
 
-def _placed(pins_um: Iterable[Pin], frame: Frame, scale: float) -> list[Pin]:
-    """The first pins that fit in the frame without hiding each other."""
-    placed: list[Pin] = []
-    for pin in pins_um:
-        x, y = round((pin.x - frame.left) * scale, 1), round((pin.y - frame.top) * scale, 1)
-        if frame.holds(pin.x, pin.y) and all(math.hypot(x - p.x, y - p.y) > _PIN_SPACING for p in placed):
-            placed.append(pin._replace(x=x, y=y))
-            if len(placed) == _MOST_PINS:
+def _pins(places: Sequence[Finding | Piece], frame: Frame, scale: float, most: int) -> list[Pin]:
+    """For the first places that are in the frame and do not hide each other."""
+    pins: list[Pin] = []
+    for place in places:
+        x, y = round((place.x_um - frame.left) * scale, 1), round((place.y_um - frame.top) * scale, 1)
+        if frame.holds(place.x_um, place.y_um) and all(
+            math.hypot(x - p.x, y - p.y) > _PIN_SPACING for p in pins
+        ):
+            pins.append(Pin(x, y, place.number, place.grade))
+            if len(pins) == most:
                 break
-    return placed
+    return pins

@@ -8,7 +8,7 @@ from cervipath.domain.result import SlideResult
 from cervipath.domain.tissue import Tissue, tissue_named
 from cervipath.reports.chart import make_chart
 from cervipath.reports.colors import Color
-from cervipath.reports.frames import Frame, frame_about, frame_around, tissue_groups
+from cervipath.reports.frames import Frame, frame_about, frame_around, tissue_groups, worst_pieces_first
 from cervipath.reports.pages import render_page
 from cervipath.reports.pictures import Illustrator, Picture
 from cervipath.reports.record import result_record
@@ -38,17 +38,16 @@ def result_report(result: SlideResult, slide: Slide) -> str:
     parts = [frame_around(result, [group]) for group in groups[:_MOST_ENLARGED_GROUPS]]
     small = [part for part in parts if max(part.width, part.height) < max(whole.width, whole.height) / 3]
     close_ups = [
-        CloseUp(illustrator.picture(frame, with_guides=True), finding)
-        for frame, finding in _close_up_frames(result)
+        CloseUp(illustrator.close_up(frame, finding), finding) for frame, finding in _close_up_frames(result)
     ]
     return render_page(
         "report.html",
         record=result_record(result),
         findings=result.findings,
-        pieces=sorted(result.assessment.pieces, key=lambda piece: (piece.grade.rank, -piece.area_mm2)),
+        pieces=worst_pieces_first(result),
         counts=Counter(finding.grade for finding in result.findings),
-        overview=illustrator.picture(whole),
-        enlarged=[illustrator.picture(part) for part in small],
+        overview=illustrator.overview(whole),
+        enlarged=[illustrator.overview(part) for part in small],
         close_ups=close_ups,
         chart=make_chart(result.assessment.profiles, [c.finding for c in close_ups if c.finding]),
         areas=_class_areas(result),
@@ -59,7 +58,7 @@ def _close_up_frames(result: SlideResult) -> list[tuple[Frame, Finding | None]]:
     """The worst findings, each place once. With no finding, a sample of the measured epithelium."""
 
     def about(x_um: float, y_um: float, thickness_um: float | None) -> Frame:
-        height = min(max(2 * (thickness_um or 0), 400), 1400)
+        height = min(max(2 * (thickness_um or 0), 400), 1000)
         return frame_about(result, x_um, y_um, height * _CLOSE_UP_ASPECT, height)
 
     frames: list[tuple[Frame, Finding | None]] = []

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from cervipath.domain.assessment import Grade
 from cervipath.phantom.biopsy import make_biopsy
@@ -12,10 +13,21 @@ from cervipath.support.progress import Progress, no_progress
 from cervipath.workflows.cohort import grade_cohort
 from cervipath.workflows.training import train_classifier
 
-_PIXEL_SIZE_UM = 1.0
-# Each biopsy's true grade and, for HSIL, its involvement.
-_TO_ANNOTATE = ((Grade.HSIL, 0.55), (Grade.HSIL, 1.0), (Grade.LSIL, None), (Grade.NO_SIL, None))
-_TO_GRADE = ((Grade.NO_SIL, None), (Grade.HSIL, 0.55), (Grade.LSIL, None), (Grade.HSIL, 0.85))
+
+class _Case(NamedTuple):
+    truth: Grade
+    involvement: float | None = None
+    pixel_size_um: float = 1.0
+
+
+# Texture features feel a scan's sharpness, so the classifier is shown scans at two resolutions.
+_TO_ANNOTATE = (
+    _Case(Grade.HSIL, 0.55, pixel_size_um=0.5),
+    _Case(Grade.HSIL, 1.0),
+    _Case(Grade.LSIL),
+    _Case(Grade.NO_SIL, pixel_size_um=0.5),
+)
+_TO_GRADE = (_Case(Grade.NO_SIL), _Case(Grade.HSIL, 0.55), _Case(Grade.LSIL), _Case(Grade.HSIL, 0.85))
 
 
 @dataclass(frozen=True)
@@ -38,10 +50,10 @@ def run_demo(out: Path, progress: Progress = no_progress, seed: int = 0) -> Demo
     training = [out / "training" / f"synthetic-annotated-{n + 1}.tif" for n in range(len(_TO_ANNOTATE))]
     unseen = [out / "slides" / f"synthetic-biopsy-{n + 1}.tif" for n in range(len(_TO_GRADE))]
     cases = dict(zip(training + unseen, _TO_ANNOTATE + _TO_GRADE, strict=True))
-    for done, (path, (truth, involvement)) in enumerate(cases.items()):
+    for done, (path, case) in enumerate(cases.items()):
         progress("Making synthetic biopsies", done, len(cases))
-        biopsy = make_biopsy(truth, seed * len(cases) + done, involvement=involvement)
-        biopsy.save(path, _PIXEL_SIZE_UM, annotated=path in training)
+        biopsy = make_biopsy(case.truth, seed * len(cases) + done, involvement=case.involvement)
+        biopsy.save(path, case.pixel_size_um, annotated=path in training)
     progress("Making synthetic biopsies", len(cases), len(cases))
 
     classifier, results = out / "synthetic-classifier.json", out / "results"
@@ -52,5 +64,5 @@ def run_demo(out: Path, progress: Progress = no_progress, seed: int = 0) -> Demo
     for row in rows:
         if row.grade is None:
             raise CervipathError(row.error)
-        slides.append(DemoSlide(row.slide, cases[out / "slides" / row.slide][0], row.grade))
+        slides.append(DemoSlide(row.slide, cases[out / "slides" / row.slide].truth, row.grade))
     return DemoOutcome(slides, results / rows[0].folder / REPORT_FILE, results / INDEX_FILE)
