@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from cervipath.support.resources import read_model_data
+from cervipath.support.tables import plain
 
 _CATALOGUE = read_model_data("classes.json")
 
@@ -38,12 +39,8 @@ CLASS_SETS: dict[int, dict[Tissue, str]] = {
 """For each class set, the output class that each kind of annotated tissue trains."""
 
 
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
-
-
 _BY_NAME = {
-    _plain(name): tissue
+    plain(name): tissue
     for tissue, entry in zip(Tissue, _CATALOGUE["classes"], strict=True)
     for name in (entry["name"], *entry["synonyms"])
 }
@@ -51,4 +48,4 @@ _BY_NAME = {
 
 def tissue_named(name: str) -> Tissue | None:
     """The class that a name means, whatever its case, spacing and punctuation."""
-    return _BY_NAME.get(_plain(name))
+    return _BY_NAME.get(plain(name))

@@ -30,7 +30,7 @@ def colour_table(transform: dict[str, Any]) -> NDArray[np.float64]:
 
 def colour_planes(rgb: Rgb, tables: NDArray[np.float64]) -> NDArray[np.float32]:
     planes = np.empty((len(tables), *rgb.shape[:2]), np.float32)
-    _look_up(np.require(rgb, requirements="CW").reshape(-1), tables, planes.reshape(len(tables), -1))
+    _look_up(np.require(rgb, requirements=["C", "W"]).reshape(-1), tables, planes.reshape(len(tables), -1))
     return planes
 
 

@@ -30,7 +30,7 @@ def axis_taps(first: int, count: int, scale: float, source_length: int) -> Taps:
 
 
 def interpolate(source: NDArray[np.uint8], columns: Taps, rows: Taps) -> NDArray[np.uint8]:
-    flat = np.require(source, requirements="CW").reshape(len(source), -1)
+    flat = np.require(source, requirements=["C", "W"]).reshape(len(source), -1)
     out = np.empty((len(rows.before), 3 * len(columns.before)), np.uint8)
     _blend(flat, 3 * columns.before, 3 * columns.after, columns.weight_after, *rows[2:], out)
     return out.reshape(len(out), -1, 3)
