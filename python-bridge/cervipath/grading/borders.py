@@ -1,22 +1,25 @@
 """Telling base from surface, by what lies outside each point of an epithelium's outline."""
 
+from bisect import bisect
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
 
 from cervipath.grading import raster
-from cervipath.grading.compartments import BEYOND, BLOOD, EPITHELIUM, GLASS, STROMA
+from cervipath.grading.compartments import BEYOND, EPITHELIUM, GLASS, LOOSE, STROMA
 from cervipath.grading.raster import Blob, Frame, Image, Mask, Points
 from cervipath.grading.thresholds import Rule
 
 _RAY_STEPS = 24
+_SPREAD = np.linspace(-1, 1, 5)[:, None]
 
 
 class Side:
     """Plain integers, which NumPy compares faster than an enum."""
 
-    BASE, PAPILLA, SURFACE, IMAGE_EDGE, CUT = range(5)
+    BASE, PAPILLA, SURFACE, IMAGE_EDGE, CUT, UNDERSIDE = range(6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +33,17 @@ class Border:
     sides: Image
     loops: list[slice]
 
-    def stretches(self, flags: Mask) -> list[Image]:
+    def stretches(self, flags: Mask, least_points: float = 1) -> list[Image]:
+        counts = np.add.reduceat(flags, [loop.start for loop in self.loops], dtype=np.intp)
+        loops = [self.loops[index] for index in np.flatnonzero(counts >= least_points)]
         return [
-            run + loop.start for loop in self.loops if flags[loop].any() for run in raster.runs(flags[loop])
+            run + loop.start for loop in loops for run in raster.runs(flags[loop]) if len(run) >= least_points
         ]
+
+    @cached_property
+    def is_tangential(self) -> bool:
+        """The only stroma is papillae cut across. A single one is the core of a polyp."""
+        return not (self.sides == Side.BASE).any() and len(self.stretches(self.sides == Side.PAPILLA)) > 1
 
 
 def trace_border(sheet: Blob, ground: Image, frame: Frame, rule: Rule) -> Border:
@@ -45,25 +55,28 @@ def trace_border(sheet: Blob, ground: Image, frame: Frame, rule: Rule) -> Border
     first, size = starts.repeat(sizes), sizes.repeat(sizes)
     place = np.arange(len(points)) - first
 
-    def along(values: Image, reach_um: float) -> Image:
-        """Each point's neighbours on its own loop, in a new first axis."""
+    @cache
+    def neighbours(reach_um: float) -> Image:
+        """Five points spread along each point's own loop, in a new first axis."""
         reach = np.minimum(max(1.0, reach_um / frame.pixel_um), size / 6)
-        offsets = np.rint(np.linspace(-1, 1, 5)[:, None] * reach).astype(np.intp)
-        return values[first + (place + offsets) % size]
+        return first + (place + np.rint(_SPREAD * reach).astype(np.intp)) % size
 
-    near = along(points.astype(np.float32), rule.speckle_um)
+    def prevails(flags: Mask, reach_um: float, least: int = 3) -> Mask:
+        return flags[neighbours(reach_um)].sum(axis=0, dtype=np.uint8) >= least
+
+    near = points.astype(np.float32).take(neighbours(rule.speckle_um), axis=0)
     tangents = near[3] + near[4] - near[0] - near[1]
     normals = tangents[:, ::-1] * np.array([-1, 1], np.float32)
     normals /= np.maximum(np.hypot(normals[:, :1], normals[:, 1:]), 1e-6)
 
     origins = (points + np.array(sheet.box[:2])).astype(np.float32)
     view = _look_outward(origins, normals, ground, frame, rule)
-    thin = along(view.enclosed, rule.papilla_width_um / 2).sum(axis=0) >= 2
-    firm = along(view.firm, rule.rim_um).sum(axis=0) >= 3
-    base = view.firm | (
-        view.doubtful & ~_faces_away(points, normals, firm & ~thin, view.doubtful, sheet.mask)
-    )
-    base = along(base, rule.rim_um).sum(axis=0) >= 3
+    thin = prevails(view.enclosed, rule.papilla_width_um / 2, least=2)
+    firm = prevails(view.firm, rule.rim_um)
+    base = view.firm | (view.doubtful & ~_faces_away(points, normals, firm & ~thin, view.doubtful))
+    base = prevails(base, rule.rim_um)
+    # A short stretch amid free surface is a rim seen edge-on.
+    base &= prevails(base, rule.focus_span_um / 2)
     sides = np.where(
         base, np.where(thin, Side.PAPILLA, Side.BASE), np.where(view.at_edge, Side.IMAGE_EDGE, Side.SURFACE)
     )
@@ -91,39 +104,69 @@ def _look_outward(origins: Points, normals: Points, ground: Image, frame: Frame,
     clear = ~np.logical_or.accumulate(stops)
     length = clear.sum(axis=0)
     end = seen[np.minimum(length, _RAY_STEPS - 1), np.arange(len(origins))]
-    stroma, blood, glass = ((clear & (seen == kind)).sum(axis=0) * step_um for kind in (STROMA, BLOOD, GLASS))
+    stroma, loose, glass = ((clear & (seen == kind)).sum(axis=0) * step_um for kind in (STROMA, LOOSE, GLASS))
     touching = (seen[:3] == GLASS).sum(axis=0) < 2
     enclosed = (end == EPITHELIUM) & (length * step_um <= rule.papilla_width_um)
     bearing = stroma > rule.rim_um
-    unbroken = (stroma + blood > 2 * glass) & (enclosed | (bearing & (length < _RAY_STEPS)))
+    unbroken = (stroma + loose > 2 * glass) & (enclosed | (bearing & (length < _RAY_STEPS)))
     firm = touching & ((stroma > rule.cover_um) | (unbroken & (stroma > 0)))
     return _View(firm, ~firm & (bearing | unbroken), enclosed, (end == BEYOND) & (glass == 0))
 
 
-def _faces_away(points: Points, normals: Points, base: Mask, asked: Mask, sheet: Mask) -> Mask:
+def _faces_away(points: Points, normals: Points, base: Mask, asked: Mask) -> Mask:
     """Which of the points asked about have their back to the base."""
     away = np.zeros(len(points), np.bool_)
     if base.any() and asked.any():
-        elsewhere = ~raster.marked(sheet.shape, points[base])
+        # Only the direction matters, so a coarse grid will do.
+        cells = points // 3 + 1
+        elsewhere = ~raster.marked(tuple(cells.max(axis=0)[::-1] + 2), cells[base])
         distance = cv2.distanceTransform(elsewhere.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-        away[asked] = (raster.gradient_at(distance, points[asked]) * normals[asked]).sum(axis=1) > 0.5
+        away[asked] = (raster.gradient_at(distance, cells[asked]) * normals[asked]).sum(axis=1) > 0.5
     return away
 
 
 def mark_cut_ends(border: Border, depth_um: Image, frame: Frame, rule: Rule) -> None:
-    """A cut end, or the wall of a tear, climbs steeply from near the base; a surface runs level."""
+    """A cut end, or the wall of a tear, climbs steeply from near the base; a surface runs level.
+
+    `gain` is the climb in excess of the slope, so a cut ends where that peaks, however ragged it is.
+    """
+    longest = frame.window(rule.greatest_thickness_um)
     whole_loops = {(loop.start, loop.stop - loop.start) for loop in border.loops}
     for stretch in border.stretches(border.sides >= Side.SURFACE):
         is_ring = (stretch[0], len(stretch)) in whole_loops
+        if is_ring and _is_blister(border, stretch, depth_um, frame):
+            border.sides[stretch] = Side.CUT
+            continue
         for indices in (stretch, stretch[::-1]):
             depth = raster.sample(depth_um, border.points[indices])
             gain = depth - rule.cut_slope * frame.pixel_um * raster.arc_length(border.smooth[indices])
             if not is_ring:
-                border.sides[indices[: gain.argmax() + 1]] = Side.CUT
+                cut = indices[: gain[:longest].argmax() + 1]
+                is_long = len(cut) * frame.pixel_um > rule.focus_span_um
+                is_underside = is_long and _continues_base(border, cut, frame, rule)
+                border.sides[cut] = Side.UNDERSIDE if is_underside else Side.CUT
             thin = depth < rule.torn_thickness_um
-            for crossing in np.flatnonzero(thin[:-1] & ~thin[1:]):
+            for crossing in np.flatnonzero(thin[:-1] & ~thin[1:]).tolist():
                 start = max(0, crossing - frame.window(rule.torn_thickness_um))
                 foot = start + gain[start : crossing + 1].argmin()
-                top = crossing + gain[crossing:].argmax()
+                top = crossing + gain[crossing : crossing + longest].argmax()
                 if gain[top] - gain[foot] > rule.speckle_um:
-                    border.sides[indices[foot + 1 : top + 1]] = Side.CUT
+                    wall = indices[foot + 1 : top + 1]
+                    border.sides[wall] = np.maximum(border.sides[wall], Side.CUT)
+
+
+def _continues_base(border: Border, cut: Image, frame: Frame, rule: Rule) -> bool:
+    """A cut end turns a corner from the base. The underside of a loose flap runs straight on."""
+    loop = border.loops[bisect(border.loops, cut[0], key=lambda each: each.start) - 1]
+    reach = frame.window(rule.focus_span_um)
+    near = loop.start + (cut[0] - loop.start + np.arange(-reach, reach + 1)) % (loop.stop - loop.start)
+    base = border.normals[near[border.sides[near] == Side.BASE]].sum(axis=0)
+    edge = border.normals[cut].sum(axis=0)
+    return bool(base @ edge > 0.85 * np.hypot(*base) * np.hypot(*edge))
+
+
+def _is_blister(border: Border, ring: Image, depth_um: Image, frame: Frame) -> bool:
+    """A lumen has the base behind it all round. A hole within the epithelium has a roof that faces it."""
+    points = border.points[ring]
+    climb = (raster.gradient_at(depth_um, points) * border.normals[ring]).sum(axis=1) / frame.pixel_um
+    return raster.is_hole(points) and bool(np.mean(climb < -0.5) > 0.15)

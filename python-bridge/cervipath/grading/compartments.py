@@ -1,4 +1,4 @@
-"""From noisy classes to epithelium, stroma, blood and glass."""
+"""From noisy classes to epithelium and what lies round it."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from cervipath.grading import raster
 from cervipath.grading.raster import Frame, Image, Mask
 from cervipath.grading.thresholds import Rule
 
-GLASS, STROMA, BLOOD, EPITHELIUM = range(4)
+GLASS, STROMA, LOOSE, EPITHELIUM = range(4)
 BEYOND = 8
 """Outside the image, both among tissues and among compartments."""
 
@@ -18,7 +18,7 @@ BEYOND = 8
 @dataclass(frozen=True, eq=False)
 class Compartments:
     ground: Image
-    """One compartment per pixel. Glands and inflammation count as stroma."""
+    """Inflammation counts as stroma. Blood and glands are loose: they lie on either side of epithelium."""
     epithelium: Mask
     high_grade: Mask
     """Solid high-grade epithelium."""
@@ -43,7 +43,8 @@ def find_compartments(tissues: Image, frame: Frame, rule: Rule) -> Compartments:
     _fill_false_holes(epithelium, tissues, frame, rule)
 
     ground = raster.majority(is_tissue(tissues), window).view(np.uint8)
-    ground[raster.majority(tissues == Tissue.ERYTHROCYTES.value, window)] = BLOOD
+    loose = (tissues == Tissue.ERYTHROCYTES.value) | (tissues == Tissue.ENDOCERVIX.value)
+    ground[raster.majority(loose, window)] = LOOSE
     ground = np.maximum(ground, epithelium * np.uint8(EPITHELIUM))
     ground[beyond] = BEYOND
 
@@ -57,7 +58,8 @@ def find_compartments(tissues: Image, frame: Frame, rule: Rule) -> Compartments:
 
 def _fill_false_holes(epithelium: Mask, tissues: Image, frame: Frame, rule: Rule) -> None:
     """Keep lumina and papillae. Vacuoles, splits, inflammation and speckle are part of the epithelium."""
-    false, islands = [], []
+    false: list[raster.Points] = []
+    islands: list[raster.Points] = []
     for outline in raster.outlines(epithelium):
         area = cv2.contourArea(outline, oriented=True)
         if area <= 0 or 4 * area / len(outline) * frame.pixel_um > rule.papilla_width_um:
@@ -79,4 +81,4 @@ def _holds_stroma(outline: raster.Points, epithelium: Mask, tissues: Image) -> b
     box = raster.box_round(outline, 0, tissues.shape)
     inside = tissues[box.slices][raster.enclosed(outline, box) & ~epithelium[box.slices]]
     core = (inside == Tissue.STROMA.value) | (inside == Tissue.ERYTHROCYTES.value)
-    return 4 * np.count_nonzero(core) >= len(inside)
+    return bool(4 * np.count_nonzero(core) >= len(inside))

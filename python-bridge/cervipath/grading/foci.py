@@ -1,14 +1,16 @@
 """Judging each high-grade focus of a sheet that has a base and a surface."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from cervipath.domain.assessment import Reason
 from cervipath.grading import raster
+from cervipath.grading.borders import Border, Side
 from cervipath.grading.heights import Heights
-from cervipath.grading.raster import Blob, Frame, Mask, Points
+from cervipath.grading.raster import Blob, Frame, Image, Mask, Points
 from cervipath.grading.thresholds import LOWER_THIRD, Rule
 
 
@@ -27,11 +29,14 @@ def unmeasured(blob: Blob, reason: Reason, frame: Frame) -> Focus:
 
 @dataclass(frozen=True, eq=False)
 class Gauge:
+    sheet: Mask
+    high_grade: Mask
+    border: Border
     heights: Heights
     frame: Frame
     rule: Rule
 
-    def raised(self, high_grade: Mask) -> Mask:
+    def raised(self) -> Mask:
         """High-grade tissue that is not known to lie in the lower third."""
         heights, rule = self.heights, self.rule
         sunken = (
@@ -39,7 +44,7 @@ class Gauge:
             & (heights.to_floor > rule.downgrowth_depth_um)
             & (heights.to_base > rule.cuff_um)
         )
-        return high_grade & ((heights.height > LOWER_THIRD) | sunken)
+        return self.high_grade & ((heights.height > LOWER_THIRD) | sunken)
 
     def is_basal(self, blob: Blob) -> bool:
         """Whether this is only the basal band or the cuff of a papilla, under a thin roof."""
@@ -55,15 +60,11 @@ class Gauge:
 
     def judge(self, blob: Blob) -> Focus | None:
         """None for a blob too slight to matter on its own."""
-        heights, rule, crop = self.heights, self.rule, blob.box.slices
+        heights, rule = self.heights, self.rule
         span, area = self._span_um(blob.outline), self.frame.area_um2(blob.mask)
         exposed, rooted = self._exposed_um(blob), self._is_rooted(blob)
-        torn = (heights.thickness[crop] < rule.torn_thickness_um) & (exposed > 0)
-        doubts = {
-            Reason.TORN: blob.mask & torn & ~heights.cropped[crop],
-            Reason.AT_IMAGE_EDGE: blob.mask & heights.cropped[crop],
-            Reason.TANGENTIAL: blob.mask & ~heights.upright[crop],
-        }
+        thickness = heights.thickness(blob.box.slices)
+        doubts = self._doubts(blob, thickness, reaches_surface=exposed > 0)
         sound = blob.mask & ~np.logical_or.reduce(list(doubts.values()))
         if rooted or area >= rule.floating_depth_um * span:
             involvement = self._involvement(blob, sound, LOWER_THIRD, 1)
@@ -74,14 +75,16 @@ class Gauge:
             if area < rule.focus_area_um2 and exposed < rule.focus_span_um:
                 return None
             reason = max(doubts, key=lambda each: np.count_nonzero(doubts[each]))
-            if reason == Reason.TANGENTIAL and np.median(blob.of(heights.height)) < LOWER_THIRD:
-                reason = Reason.IN_GLAND
-            return unmeasured(blob, reason, self.frame)
-        clearance_um = ((blob.of(heights.height) - LOWER_THIRD) * blob.of(heights.thickness)).max()
+            if reason == Reason.TORN:
+                return Focus(blob, reason, span, self._thickness_um(blob))
+            is_sunken = reason == Reason.TANGENTIAL and np.median(blob.of(heights.height)) < LOWER_THIRD
+            gland = self._gland_round(blob) if is_sunken else None
+            return unmeasured(gland or blob, Reason.IN_GLAND if gland else reason, self.frame)
+        clearance_um = ((blob.of(heights.height) - LOWER_THIRD) * thickness[blob.mask]).max()
         stands_out = rooted and span >= rule.narrow_span_um and clearance_um >= rule.speckle_um
         if stands_out or area >= rule.focus_area_um2:
             reason = Reason.NARROW if rooted and span < rule.focus_span_um else Reason.PATCHY
-            return Focus(blob, reason, span, float(np.median(blob.of(heights.thickness))))
+            return Focus(blob, reason, span, self._thickness_um(blob))
         return None
 
     def judge_low(self, blob: Blob) -> Focus | None:
@@ -89,9 +92,42 @@ class Gauge:
         involvement = self._involvement(blob, blob.mask, 0, LOWER_THIRD)
         return None if involvement is None else self._measured(blob, Reason.WITHIN_LOWER_THIRD, involvement)
 
+    def _doubts(self, blob: Blob, thickness: Image, *, reaches_surface: bool) -> dict[Reason, Mask]:
+        """The pixels whose height cannot be trusted, by cause."""
+        crop, rule = blob.box.slices, self.rule
+        cropped = self.heights.cropped[crop]
+        askew = (
+            ~self.heights.upright[crop] | (thickness > rule.greatest_thickness_um) | self.border.is_tangential
+        )
+        doubts = {
+            Reason.TORN: (thickness < rule.torn_thickness_um) & ~cropped & reaches_surface,
+            Reason.AT_IMAGE_EDGE: cropped,
+        }
+        underside = self._underside - blob.box[:2]
+        underside = underside[((underside >= 0) & (underside < blob.box[2:])).all(axis=1)]
+        if len(underside):
+            to_underside = raster.distance_to(raster.marked(blob.mask.shape, underside)) * self.frame.pixel_um
+            doubts[Reason.DETACHED] = to_underside < self.heights.to_base[crop]
+        return {reason: blob.mask & where for reason, where in (doubts | {Reason.TANGENTIAL: askew}).items()}
+
+    @cached_property
+    def _underside(self) -> Points:
+        return self.border.points[self.border.sides == Side.UNDERSIDE]
+
+    def _gland_round(self, core: Blob) -> Blob | None:
+        """The downgrowth that a core lies in, if high-grade tissue fills it."""
+        box, near = raster.surroundings(core, self.frame.window(self.rule.downgrowth_depth_um), self.sheet)
+        filled = near & self.high_grade[box.slices]
+        if np.count_nonzero(filled) < 0.75 * np.count_nonzero(near):
+            return None
+        part = max(raster.blobs(filled, 0), key=lambda each: len(each.outline))
+        return part.within(box)
+
     def _measured(self, blob: Blob, reason: Reason, involvement: float) -> Focus:
-        thickness = float(np.median(blob.of(self.heights.thickness)))
-        return Focus(blob, reason, self._span_um(blob.outline), thickness, involvement)
+        return Focus(blob, reason, self._span_um(blob.outline), self._thickness_um(blob), involvement)
+
+    def _thickness_um(self, blob: Blob) -> float:
+        return float(np.median(self.heights.thickness(blob.box.slices)[blob.mask]))
 
     def _involvement(self, blob: Blob, sound: Mask, low: float, high: float) -> float | None:
         """The greatest height in a range at or above which the tissue spans far enough, by bisection."""

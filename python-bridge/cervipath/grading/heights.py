@@ -1,10 +1,12 @@
 """The height of every point of a sheet of epithelium, between base (0) and surface (1)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
 
+from cervipath.domain.region import Region
 from cervipath.grading import raster
 from cervipath.grading.borders import Border, Side, mark_cut_ends
 from cervipath.grading.raster import Frame, Image, Mask
@@ -13,6 +15,7 @@ from cervipath.grading.thresholds import Rule
 # Distances run between pixel centres, to the first pixel outside the sheet. Averaged over directions,
 # the two together overshoot the thickness by this much of a pixel.
 _OVERSHOOT = 0.7
+_TILE = 192
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +26,21 @@ class Heights:
     to_floor: Image
     """To the base without its papillae."""
     to_surface: Image
-    thickness: Image
-    """From floor to surface."""
     height: Image
     """Of the top of each pixel."""
     upright: Mask
     """Base and surface lie on opposite sides, so the height means something."""
     cropped: Mask
     """The surface is outside the image, so the height is only an upper bound."""
+    overshoot_um: float
+
+    @property
+    def has_papillae(self) -> bool:
+        return self.to_floor is not self.to_base
+
+    def thickness(self, index: tuple[Any, Any]) -> Image:
+        """From floor to surface, at these rows and columns."""
+        return self.to_floor[index] + self.to_surface[index] - self.overshoot_um
 
 
 def measure_depths(sheet: Mask, border: Border, frame: Frame) -> tuple[Image, Image]:
@@ -49,21 +59,35 @@ def measure_heights(
     surface, edge = border.sides == Side.SURFACE, border.sides == Side.IMAGE_EDGE
     if np.count_nonzero(surface | edge) * frame.pixel_um < rule.narrow_span_um:
         return None
+    cropped = np.zeros(sheet.shape, np.bool_)
     to_surface = _distance_um(sheet, border, surface | edge, frame)
-    cropped = np.zeros_like(sheet)
     if edge.any():
         cropped = _distance_um(sheet, border, edge, frame) <= to_surface
+    height, upright = np.zeros(sheet.shape, np.float32), np.zeros(sheet.shape, np.bool_)
+    heights = Heights(to_base, to_floor, to_surface, height, upright, cropped, _OVERSHOOT * frame.pixel_um)
+    # A long sheet that winds round a cone fills little of its box.
+    whole = Region(0, 0, sheet.shape[1], sheet.shape[0])
+    for tile in whole.tiles(_TILE):
+        if sheet[tile.slices].any():
+            padded = tile.padded(frame.window(rule.rim_um)).intersection(whole)
+            core = tile.relative_to(padded).slices
+            tile_height, tile_upright = _measure_tile(sheet, heights, padded, frame, rule)
+            height[tile.slices], upright[tile.slices] = tile_height[core], tile_upright[core]
+    return heights
 
-    above = to_surface - np.float32(_OVERSHOOT * frame.pixel_um)
-    across = to_base + above
-    thickness = across if to_floor is to_base else to_floor + above
-    upright = _is_level(across, frame)
-    if thickness is not across:
-        upright |= _is_level(thickness, frame)
+
+def _measure_tile(
+    sheet: Mask, heights: Heights, tile: Region, frame: Frame, rule: Rule
+) -> tuple[Image, Mask]:
+    inside, to_base = sheet[tile.slices], heights.to_base[tile.slices]
+    across = to_base + heights.to_surface[tile.slices] - heights.overshoot_um
+    level = _is_level(across, frame)
+    if heights.has_papillae:
+        level |= _is_level(heights.thickness(tile.slices), frame)
     window = frame.window(rule.rim_um)
-    upright = sheet & (raster.share(upright & sheet, window) > raster.share(sheet, window) // 2)
-    height = (to_base + np.float32((1 - _OVERSHOOT) * frame.pixel_um)) / np.maximum(across, 1e-3)
-    return Heights(to_base, to_floor, to_surface, thickness, np.minimum(height, 1), upright, cropped)
+    upright = inside & (raster.share(level & inside, window) > raster.share(inside, window) // 2)
+    height = (to_base + (frame.pixel_um - heights.overshoot_um)) / np.maximum(across, 1e-3)
+    return np.minimum(height, 1), upright
 
 
 def _distance_um(sheet: Mask, border: Border, chosen: Mask, frame: Frame) -> Image:

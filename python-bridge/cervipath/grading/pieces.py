@@ -10,7 +10,7 @@ from cervipath.domain.tissue import Tissue
 from cervipath.grading import raster
 from cervipath.grading.compartments import find_compartments, is_squamous, is_tissue
 from cervipath.grading.foci import Focus, unmeasured
-from cervipath.grading.raster import Blob, Frame, Image, Mask, Points
+from cervipath.grading.raster import Frame, Image, Mask, Points
 from cervipath.grading.sheets import assess_sheet
 from cervipath.grading.thresholds import Rule
 from cervipath.grading.tracing import PROFILE_STEP_UM, simplified
@@ -40,7 +40,9 @@ def find_pieces(tissues: Image, frame: Frame, rule: Rule) -> list[Points]:
     solid = raster.share(tissue, frame.window(rule.speckle_um)) > 255 // 4
     least_pixels = min(rule.focus_area_um2 / frame.pixel_um**2, np.count_nonzero(tissue) / 2)
     outlines = [
-        each for each in raster.outlines(solid, cv2.RETR_EXTERNAL) if cv2.contourArea(each) >= least_pixels
+        each
+        for each in raster.outlines(solid, cv2.RETR_EXTERNAL)
+        if raster.pixels_within(each) >= least_pixels
     ]
     return sorted(outlines, key=lambda each: (each[0, 1] * frame.pixel_um // _ROW_UM, each[:, 0].min()))
 
@@ -55,8 +57,10 @@ def assess_piece(
     evidence = Evidence()
     if (own & is_squamous(tissues)).any():
         evidence = _examine(number, tissues, inside, own, frame, rule)
-    glands = raster.majority(own & (tissues == Tissue.ENDOCERVIX.value), frame.window(rule.speckle_um))
-    evidence.has_endocervix = any(raster.blobs(glands, rule.epithelium_area_um2 / frame.pixel_um**2))
+    glands = own & (tissues == Tissue.ENDOCERVIX.value)
+    if frame.area_um2(glands) >= rule.epithelium_area_um2:
+        glands = raster.majority(glands, frame.window(rule.speckle_um))
+        evidence.has_endocervix = any(raster.blobs(glands, rule.epithelium_area_um2 / frame.pixel_um**2))
     x_um, y_um = frame.to_um(_anchor(inside)).tolist()
     length_um = sum(len(profile.height) for profile in evidence.profiles) * PROFILE_STEP_UM
     return Piece(number, evidence.grade, x_um, y_um, frame.area_um2(own) / 1e6, length_um), evidence
@@ -78,23 +82,27 @@ def _examine(number: int, tissues: Image, inside: Mask, own: Mask, frame: Frame,
         evidence.profiles += sheet.profiles
         evidence.guides.append(sheet.guides)
     diffuse = _patchy(tissues, unsettled, frame, rule) + _low_grade(tissues, epithelium, frame, rule)
-    high_grade = own & (tissues == Tissue.HSIL.value)
-    is_lower = evidence.grade.rank > Grade.REVIEW.rank and not any(
-        each.reason == Reason.PATCHY for each in diffuse
-    )
-    if is_lower and 2 * np.count_nonzero(high_grade) > np.count_nonzero(own):
-        # Whatever its shape, a piece that is mostly high-grade is never cleared.
-        diffuse += [unmeasured(blob, Reason.DETACHED, frame) for blob in raster.blobs(inside, 0)]
     evidence.findings += [_finding(number, focus, frame) for focus in diffuse]
+    if evidence.grade.rank > Grade.REVIEW.rank:
+        leftover = _leftover(compartments.high_grade & unsettled, epithelium, own, frame, rule)
+        evidence.findings += [_finding(number, focus, frame) for focus in leftover]
     return evidence
+
+
+def _leftover(high_grade: Mask, epithelium: Mask, tissue: Mask, frame: Frame, rule: Rule) -> list[Focus]:
+    """Foci that are each too small, but together make up much of a piece's epithelium."""
+    enough_um2 = min(rule.focus_area_um2, frame.area_um2(tissue) / 2)
+    if frame.area_um2(high_grade) < max(enough_um2, rule.patchy_share * frame.area_um2(epithelium)):
+        return []
+    largest = max(raster.blobs(high_grade, 0), key=lambda blob: np.count_nonzero(blob.mask))
+    return [unmeasured(largest, Reason.PATCHY, frame)]
 
 
 def _patchy(tissues: Image, unsettled: Mask, frame: Frame, rule: Rule) -> list[Focus]:
     """High-grade pixels that form no focus but are too dense to be noise."""
     scattered = unsettled & (tissues == Tissue.HSIL.value)
     window, least_pixels = frame.window(rule.focus_span_um), rule.focus_area_um2 / frame.pixel_um**2
-    room = np.maximum(raster.share(unsettled, window), 127)
-    dense = raster.share(scattered, window) > cv2.convertScaleAbs(room, alpha=rule.patchy_share)
+    dense = raster.denser(scattered, unsettled, window, rule.patchy_share, least_room=0.5)
     return [
         unmeasured(blob, Reason.PATCHY, frame)
         for blob in raster.blobs(dense & unsettled, least_pixels)
@@ -103,17 +111,16 @@ def _patchy(tissues: Image, unsettled: Mask, frame: Frame, rule: Rule) -> list[F
 
 
 def _low_grade(tissues: Image, epithelium: Mask, frame: Frame, rule: Rule) -> list[Focus]:
-    window = frame.window(rule.focus_span_um / 2)
-    low = raster.share(epithelium & (tissues == Tissue.LSIL.value), window)
-    dense = epithelium & (
-        low > cv2.convertScaleAbs(raster.share(epithelium, window), alpha=rule.low_grade_share)
+    low = epithelium & (tissues == Tissue.LSIL.value)
+    dense = epithelium & raster.denser(
+        low, epithelium, frame.window(rule.focus_span_um / 2), rule.low_grade_share
     )
     blobs = raster.blobs(dense, rule.epithelium_area_um2 / frame.pixel_um**2)
     return [unmeasured(blob, Reason.LOW_GRADE, frame) for blob in blobs]
 
 
 def _finding(piece: int, focus: Focus, frame: Frame) -> Finding:
-    blob: Blob = focus.blob
+    blob = focus.blob
     x_um, y_um = frame.within(blob.box).to_um(_anchor(blob.mask)).tolist()
     outline_um = simplified(frame.to_um(blob.outline), frame.pixel_um, closed=True)
     return Finding(

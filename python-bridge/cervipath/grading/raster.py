@@ -50,6 +50,11 @@ class Blob:
     def of(self, image: Image) -> Image:
         return image[self.box.slices][self.mask]
 
+    def within(self, box: Region) -> "Blob":
+        """A blob found in a crop, in the frame that the crop came from."""
+        moved = self.box._replace(x=self.box.x + box.x, y=self.box.y + box.y)
+        return Blob(moved, self.mask, self.outline + np.array(box[:2], np.int32))
+
     def paint(self, image: Image, value: float) -> None:
         image[self.box.slices][self.mask] = value
 
@@ -61,6 +66,12 @@ def share(mask: Mask, window: int) -> Image:
 
 def majority(mask: Mask, window: int) -> Mask:
     return share(mask, window) > 127
+
+
+def denser(part: Mask, whole: Mask, window: int, least: float, least_room: float = 0) -> Mask:
+    """Where `part` exceeds a share of `whole`, which is taken to fill at least `least_room` of the window."""
+    room = np.maximum(share(whole, window), round(255 * least_room))
+    return share(part, window) > cv2.convertScaleAbs(room, alpha=least)
 
 
 def dilated(mask: Mask, window: int) -> Mask:
@@ -83,7 +94,7 @@ def sample(image: Image, points: Points) -> Image:
     height, width = image.shape
     x = np.minimum(np.maximum(points[..., 0] + 0.5, 0), width - 1).astype(np.intp)
     y = np.minimum(np.maximum(points[..., 1] + 0.5, 0), height - 1).astype(np.intp)
-    return image[y, x]
+    return image.take(y * width + x)
 
 
 def gradient_at(image: Image, points: Points) -> Points:
@@ -95,6 +106,11 @@ def gradient_at(image: Image, points: Points) -> Points:
 def outlines(mask: Mask, mode: int = cv2.RETR_LIST) -> list[Points]:
     """Closed chains of edge pixels, each with the mask on its left."""
     return [chain[:, 0] for chain in cv2.findContours(mask.view(np.uint8), mode, cv2.CHAIN_APPROX_NONE)[0]]
+
+
+def pixels_within(outline: Points) -> float:
+    """By Pick's theorem, with the outline's own."""
+    return cv2.contourArea(outline) + len(outline) / 2 + 1
 
 
 def is_hole(outline: Points) -> bool:
@@ -113,13 +129,19 @@ def enclosed(outline: Points, box: Region) -> Mask:
 
 def blobs(mask: Mask, least_pixels: float, margin: int = 0) -> Iterator[Blob]:
     for outline in outlines(mask):
-        if cv2.contourArea(outline) + len(outline) < least_pixels or is_hole(outline):
+        if pixels_within(outline) < least_pixels or is_hole(outline):
             continue
         box = box_round(outline, margin, mask.shape)
         crop = mask[box.slices].astype(np.uint8)
         seed = (int(outline[0, 0]) - box.x, int(outline[0, 1]) - box.y)
         if cv2.floodFill(crop, None, seed, (2,), flags=8)[0] >= least_pixels:
             yield Blob(box, crop == 2, outline)
+
+
+def surroundings(blob: Blob, reach: int, mask: Mask) -> tuple[Region, Mask]:
+    """The part of a mask within reach of a blob, and the box that holds it."""
+    box = box_round(blob.outline, reach, mask.shape)
+    return box, mask[box.slices] & (distance_to(enclosed(blob.outline, box)) <= reach)
 
 
 def runs(flags: Mask) -> list[NDArray[np.intp]]:
@@ -132,5 +154,6 @@ def runs(flags: Mask) -> list[NDArray[np.intp]]:
 
 
 def arc_length(points: Points) -> Image:
-    steps = np.diff(points, axis=0, prepend=points[:1])
-    return np.hypot(steps[:, 0], steps[:, 1]).cumsum()
+    steps, lengths = points[1:] - points[:-1], np.zeros(len(points))
+    lengths[1:] = np.hypot(steps[:, 0], steps[:, 1])
+    return lengths.cumsum()

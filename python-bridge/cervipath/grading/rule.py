@@ -64,7 +64,7 @@ def grade_label_map(
         findings=tuple(replace(finding, number=number) for number, finding in enumerate(findings, 1)),
         pieces=tuple(pieces),
         profiles=tuple(profile for found in evidence for profile in found.profiles),
-        guides=join_guides([guides for found in evidence for guides in found.guides]),
+        guides=join_guides([guides for found in evidence for guides in found.guides], frame.pixel_um),
         assessed_length_um=math.fsum(piece.assessed_length_um for piece in pieces),
         hsil_length_um=math.fsum(finding.length_um for finding in findings if finding.grade == Grade.HSIL),
         area_mm2=areas,

@@ -32,6 +32,9 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
     if np.count_nonzero(border.sides <= Side.PAPILLA) * frame.pixel_um < rule.narrow_span_um:
         return _unmeasurable(high_grade, np.zeros_like(high_grade), loose or Reason.DETACHED, frame, rule)
 
+    if not (high_grade.any() or (border.sides == Side.SURFACE).any()):
+        return Sheet([], high_grade)
+
     to_base, to_floor = measure_depths(sheet.mask, border, frame)
     heights = measure_heights(sheet.mask, border, to_base, to_floor, frame, rule)
     if heights is None:
@@ -39,9 +42,9 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
         basal = sheet.mask & (to_base <= (0 if is_filled else rule.cuff_um))
         return _unmeasurable(high_grade, basal, loose or Reason.IN_GLAND, frame, rule)
 
-    gauge = Gauge(heights, frame, rule)
+    gauge = Gauge(sheet.mask, high_grade, border, heights, frame, rule)
     settled = sheet.mask & (heights.height <= LOWER_THIRD)
-    foci = _judge_foci(gauge, sheet.mask, high_grade, settled) if high_grade.any() else []
+    foci = _judge_foci(gauge, settled) if high_grade.any() else []
     owner = np.zeros(sheet.mask.shape, np.uint16)
     for number, focus in reversed(list(enumerate(foci, 1))):
         focus.blob.paint(owner, number)
@@ -54,7 +57,7 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
         replace(focus, length_um=max(focus.length_um, float(count - 1) * PROFILE_STEP_UM))
         for focus, count in zip(foci, samples[1:], strict=True)
     ]
-    guides = trace_guides(sheet.mask, border, heights, frame, rule) if soundings else Guides()
+    guides = trace_guides(sheet.mask, border, heights, frame, rule) if soundings or foci else Guides()
     return Sheet(foci, settled, [profile for profile, _ in soundings], guides)
 
 
@@ -65,39 +68,42 @@ def _unmeasurable(high_grade: Mask, settled: Mask, reason: Reason, frame: Frame,
     return Sheet([unmeasured(blob, reason, frame) for blob in blobs], settled)
 
 
-def _judge_foci(gauge: Gauge, sheet: Mask, high_grade: Mask, settled: Mask) -> list[Focus]:
+def _judge_foci(gauge: Gauge, settled: Mask) -> list[Focus]:
     """Marks in `settled` what it has dealt with."""
     frame, rule = gauge.frame, gauge.rule
     foci = []
-    raised, reported = gauge.raised(high_grade), np.zeros_like(sheet)
+    raised = gauge.raised()
+    reported, measured = np.zeros((2, *raised.shape), np.bool_)
     for blob in raster.blobs(raised, rule.papilla_area_um2 / frame.pixel_um**2):
         if gauge.is_basal(blob) or gauge.is_film(blob):
             blob.paint(settled, True)
         elif focus := gauge.judge(blob):
             foci.append(focus)
-            blob.paint(reported, True)
-    if gauge.heights.to_floor is not gauge.heights.to_base:
-        foci += _merged_cuffs(gauge, sheet, high_grade, reported)
+            focus.blob.paint(reported, True)
+            blob.paint(measured, focus.reason == Reason.ABOVE_LOWER_THIRD)
+    if gauge.heights.has_papillae:
+        foci += _merged_cuffs(gauge, reported)
     settled |= reported
 
-    for blob in raster.blobs(high_grade & (reported | ~raised), 2 * rule.focus_span_um / frame.pixel_um):
-        if not blob.of(reported).any() and (focus := gauge.judge_low(blob)):
+    low = measured | (gauge.high_grade & ~raised & ~reported)
+    for blob in raster.blobs(low, rule.focus_span_um / frame.pixel_um):
+        if not blob.of(measured).any() and (focus := gauge.judge_low(blob)):
             foci.append(focus)
     return foci
 
 
-def _merged_cuffs(gauge: Gauge, sheet: Mask, high_grade: Mask, reported: Mask) -> list[Focus]:
-    """Between crowded papillae every point is near a base, though no maturing epithelium is left."""
+def _merged_cuffs(gauge: Gauge, reported: Mask) -> list[Focus]:
+    """Among crowded papillae, or inflammation taken for them, every point is near a base.
+
+    No height then passes a third, but high-grade tissue still fills the epithelium round its middle.
+    """
     heights, frame, rule = gauge.heights, gauge.frame, gauge.rule
-    upper = sheet & (2 * heights.to_floor > heights.to_surface)
-    window = frame.window(2 * rule.focus_span_um)
-    filled = raster.share(high_grade & upper, window) > np.float32(rule.crowded_share) * raster.share(
-        upper, window
+    filled = raster.denser(
+        gauge.high_grade, gauge.sheet, frame.window(2 * rule.focus_span_um), rule.crowded_share
     )
-    blobs = raster.blobs(
-        filled & upper & (heights.to_floor > rule.cuff_um), rule.focus_area_um2 / frame.pixel_um**2
-    )
-    foci = [unmeasured(blob, Reason.TANGENTIAL, frame) for blob in blobs if not blob.of(reported).any()]
+    filled &= gauge.sheet & (heights.to_floor > heights.to_surface)
+    blobs = raster.blobs(filled, rule.focus_area_um2 / frame.pixel_um**2)
+    foci = [unmeasured(blob, Reason.PATCHY, frame) for blob in blobs if not blob.of(reported).any()]
     for focus in foci:
         focus.blob.paint(reported, True)
     return foci

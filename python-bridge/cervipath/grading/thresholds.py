@@ -22,6 +22,8 @@ class Rule:
     """A focus that does not rise from the lower third must be this deep to be measured."""
     torn_thickness_um: float = 70
     """Thinner high-grade epithelium that reaches the surface may have lost its top."""
+    greatest_thickness_um: float = 1000
+    """Epithelium that seems thicker is cut tangentially."""
     basal_band_um: float = 25
     """Normal basal cells look high-grade up to here."""
     cuff_um: float = 40
@@ -30,7 +32,7 @@ class Rule:
     """High-grade tissue further than this from the base needs a surface opposite."""
     patchy_share: float = 0.2
     """The high-grade share of a window one span wide at which scatter becomes patchy change."""
-    crowded_share: float = 0.8
+    crowded_share: float = 0.45
     """The high-grade share of a window two spans wide at which cuffs count as having merged."""
     low_grade_share: float = 0.35
     """The low-grade share of a window half a span wide that counts as low-grade change."""
@@ -49,6 +51,7 @@ class Rule:
     """A smaller island of stroma is speckle."""
     papilla_spacing_um: float = 65
     """Three islands within this of one of them are inflammation or noise, not papillae."""
+
     cut_slope: float = 0.4
     """A free edge that climbs from the base more steeply, in µm per µm, is a cut end."""
 

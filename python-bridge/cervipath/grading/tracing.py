@@ -16,7 +16,7 @@ from cervipath.grading.thresholds import LOWER_THIRD, Rule
 PROFILE_STEP_UM = 25.0
 _SOUNDING_STEPS = 48
 _TOLERANCE_UM = 3.0
-_GUIDE_POINTS = 4000
+_FINELY_DRAWN_UM = 50_000
 
 
 def trace_guides(sheet: Mask, border: Border, heights: Heights, frame: Frame, rule: Rule) -> Guides:
@@ -24,9 +24,7 @@ def trace_guides(sheet: Mask, border: Border, heights: Heights, frame: Frame, ru
     known = sheet & ~heights.cropped
 
     def side(flags: Mask) -> tuple[Polyline, ...]:
-        return tuple(
-            frame.to_um(border.smooth[run]) for run in border.stretches(flags) if len(run) > shortest / 2
-        )
+        return tuple(frame.to_um(border.smooth[run]) for run in border.stretches(flags, shortest / 2))
 
     def level(height: float) -> tuple[Polyline, ...]:
         chains = [chain for chain in raster.outlines(heights.height <= height) if len(chain) > shortest]
@@ -37,17 +35,15 @@ def trace_guides(sheet: Mask, border: Border, heights: Heights, frame: Frame, ru
     return Guides(base, level(LOWER_THIRD), level(2 * LOWER_THIRD), surface)
 
 
-def join_guides(parts: Sequence[Guides]) -> Guides:
+def join_guides(parts: Sequence[Guides], pixel_um: float) -> Guides:
     """All the lines, simplified just enough to stay light in a report."""
     kinds = [[line for part in parts for line in getattr(part, kind.name)] for kind in fields(Guides)]
-    for tolerance_um in _TOLERANCE_UM * np.array([1, 2, 3]):
-        kinds = [[simplified(line, tolerance_um) for line in lines] for lines in kinds]
-        if sum(len(line) for lines in kinds for line in lines) <= _GUIDE_POINTS:
-            break
-    return Guides(*map(tuple, kinds))
+    length_um = sum(len(line) for lines in kinds for line in lines) * pixel_um
+    tolerance_um = max(_TOLERANCE_UM, pixel_um) * min(2.5, max(1, length_um / _FINELY_DRAWN_UM))
+    return Guides(*(tuple(simplified(line, tolerance_um) for line in lines) for lines in kinds))
 
 
-def simplified(line: Polyline, tolerance_um: float = _TOLERANCE_UM, *, closed: bool = False) -> Polyline:
+def simplified(line: Polyline, tolerance_um: float, *, closed: bool = False) -> Polyline:
     simple = cv2.approxPolyDP(line.astype(np.float32), float(tolerance_um), closed)[:, 0]
     return simple.astype(np.float64) if len(simple) >= 2 + closed else line
 
@@ -59,14 +55,18 @@ def sound_profiles(
 
     Each profile comes with the focus that is topmost at each of its samples.
     """
-    for stretch in border.stretches(border.sides == Side.SURFACE):
+    thickness = heights.thickness((border.points[:, 1], border.points[:, 0]))
+    plausible = (thickness > rule.rim_um) & (thickness <= rule.greatest_thickness_um)
+    for stretch in border.stretches(
+        plausible & (border.sides == Side.SURFACE), rule.focus_span_um / 2 / frame.pixel_um
+    ):
         along_um = raster.arc_length(border.smooth[stretch]) * frame.pixel_um
         if along_um[-1] < rule.focus_span_um:
             continue
         distance_um = np.arange(PROFILE_STEP_UM / 2, along_um[-1], PROFILE_STEP_UM)
         stations = stretch[np.searchsorted(along_um, distance_um)]
         tops = border.points[stations]
-        thickness_um = raster.sample(heights.thickness, tops).astype(np.float64)
+        thickness_um = thickness[stations].astype(np.float64)
         down = -raster.gradient_at(heights.to_floor, tops) * thickness_um[:, None] / frame.pixel_um**2
         rays = tops + np.linspace(0, 1, _SOUNDING_STEPS)[:, None, None] * down
         owners = raster.sample(owner, rays)
