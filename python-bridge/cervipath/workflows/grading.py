@@ -38,6 +38,7 @@ def grade_slide(
     cell_um = classifier.pixel_size_um * step
     with opened(slide, pixel_size_um) as source:
         _check_resolution(source, classifier)
+        check_colours(source, classifier)
         mask = find_tissue(source)
         labels = tissue_of_class[classify_slide(source, classifier, mask, step, progress)]
         stained = mask.sample(Region(0, 0, labels.shape[1], labels.shape[0]), cell_um) > 0
@@ -78,6 +79,18 @@ def tissue_table(classifier: Classifier) -> NDArray[np.uint8]:
 def _tissue_of(class_name: str) -> Tissue | None:
     tissue = tissue_named(class_name)
     return Tissue.GLASS if tissue is None and class_name.endswith("*") else tissue
+
+
+def check_colours(slide: Slide, classifier: Classifier) -> None:
+    """An ICC profile shifts every colour, so a classifier holds only for the setting it was trained with."""
+    trained_with_icc = classifier.notes.get("icc", False)
+    if trained_with_icc != slide.icc_applied:
+        trained, read, setting = ("with", "without", "on") if trained_with_icc else ("without", "with", "off")
+        raise CervipathError(
+            f"{classifier.name} was trained {trained} ICC colour profiles, but {slide.name} is read {read} one. "
+            f"Turn QuPath's OpenSlide ICC preference {setting}, add the image to the project again and grade "
+            "it there, or train a classifier on images read like this one."
+        )
 
 
 def _check_resolution(slide: Slide, classifier: Classifier) -> None:

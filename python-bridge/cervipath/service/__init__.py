@@ -1,0 +1,1 @@
+"""The bridge: the engine over loopback HTTP, working on pixels that its client supplies."""

@@ -1,0 +1,67 @@
+"""The bridge's HTTP interface."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI, Request, Security
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+
+from cervipath.service import result_routes
+from cervipath.service.bodies import BYTES, RawBody, takes
+from cervipath.service.classifiers import Classifiers
+from cervipath.service.guard import Guard
+from cervipath.service.job_routes import running_routes, starting_routes
+from cervipath.service.jobs import Jobs
+from cervipath.service.schemas import PROTOCOL, ClassifierFacts, Version
+from cervipath.support.errors import CervipathError
+from cervipath.support.version import __version__
+
+_DESCRIPTION = (
+    "Start a job, poll it, PUT the pixels of each region that it wants, GET its result, and DELETE it. "
+    "A refusal is JSON whose `detail` is a sentence for the user."
+)
+
+
+def make_app(token: str, port: int) -> FastAPI:
+    jobs, classifiers = Jobs(), Classifiers()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        jobs.close()
+
+    app = FastAPI(
+        title="Cervipath bridge",
+        version=__version__,
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        # This puts the token in the OpenAPI document. The guard is what checks it.
+        dependencies=[Security(HTTPBearer(auto_error=False))],
+    )
+    app.add_middleware(Guard, token=token, port=port)
+
+    @app.exception_handler(CervipathError)
+    async def refuse(request: Request, error: CervipathError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 422)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:3])
+        return JSONResponse({"detail": "; ".join(faults)}, 422)
+
+    @app.get("/version", tags=["Setting up"])
+    async def version() -> Version:
+        """A client goes on only if it speaks this `protocol`."""
+        return Version(version=__version__, protocol=PROTOCOL)
+
+    @app.post("/classifiers", tags=["Setting up"], openapi_extra=takes(BYTES))
+    def upload_classifier(content: RawBody, name: str) -> ClassifierFacts:
+        """Takes a QuPath pixel classifier file. `name` is for messages and reports."""
+        return classifiers.add(content, name)
+
+    for router in (starting_routes(jobs, classifiers), running_routes(jobs), result_routes.router):
+        app.include_router(router)
+    return app

@@ -1,0 +1,114 @@
+"""Starting jobs, feeding them pixels and collecting what they made."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from cervipath.domain.region import Region
+from cervipath.pixels.recipes import load_recipe
+from cervipath.pixels.sampling import TrainingImage
+from cervipath.pixels.segmentation import classify_region
+from cervipath.pixels.training import train
+from cervipath.service.archives import ZIP, pack, scratch_folder
+from cervipath.service.bodies import BYTES, takes
+from cervipath.service.classifiers import Classifiers
+from cervipath.service.jobs import Job, Jobs
+from cervipath.service.schemas import AnnotatedImage, ClassifyRequest, GradeRequest, JobState, TrainRequest
+from cervipath.service.supplied_slide import SuppliedSlide
+from cervipath.slides.annotations import parse_annotations
+from cervipath.support.errors import CervipathError
+from cervipath.workflows.grading import check_colours, grade_slide
+
+
+def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
+    router = APIRouter(prefix="/jobs", tags=["Starting a job"])
+
+    @router.post("/classify", status_code=202)
+    def classify(request: ClassifyRequest) -> JobState:
+        """The result is one byte for each cell, row by row: an index into the classifier's classes."""
+        classifier = classifiers[request.classifier]
+
+        def work(job: Job) -> bytes:
+            slide, cells = SuppliedSlide(request.image, job), Region(**request.cells.model_dump())
+            check_colours(slide, classifier)
+            return classify_region(slide, classifier, cells, classifier.features.grading_step).tobytes()
+
+        return jobs.start(work, BYTES)
+
+    @router.post("/grade", status_code=202)
+    def grade(request: GradeRequest) -> JobState:
+        """The result is a zip of the slide's folder, as `cervipath grade` writes it."""
+        classifier = classifiers[request.classifier]
+
+        def work(job: Job) -> bytes:
+            with scratch_folder() as folder:
+                grade_slide(SuppliedSlide(request.image, job), classifier, out=folder, progress=job.progress)
+                return pack(folder)
+
+        return jobs.start(work, ZIP)
+
+    @router.post("/train", status_code=202)
+    def train_classifier(request: TrainRequest) -> JobState:
+        """The result is a QuPath pixel classifier file."""
+        recipe, icc = load_recipe(request.recipe), _icc_setting(request.images)
+
+        def work(job: Job) -> bytes:
+            images = _training_images(request.images, job)
+            classifier = train(images, recipe, request.classes, request.seed, progress=job.progress)
+            classifier.notes["icc"] = icc
+            return classifier.to_bytes()
+
+        return jobs.start(work, "application/json")
+
+    return router
+
+
+def _icc_setting(supplied: list[AnnotatedImage]) -> bool:
+    examples = {each.image.icc_applied: each.image.name for each in supplied}
+    if len(examples) > 1:
+        raise CervipathError(
+            f"{examples[True]} is read with an ICC colour profile and {examples[False]} without, so their "
+            "colours differ. Turn QuPath's OpenSlide ICC preference off, and add the first one again."
+        )
+    return True in examples
+
+
+def _training_images(supplied: list[AnnotatedImage], job: Job) -> list[TrainingImage]:
+    """In the command line's order, so that both train the same classifier."""
+    images = []
+    for index, each in enumerate(supplied):
+        try:
+            annotations = parse_annotations(each.annotations)
+        except ValueError as error:
+            raise CervipathError(f"In {each.image.name}, {error}. Draw it again.") from error
+        images.append(
+            TrainingImage(each.image.name, partial(SuppliedSlide, each.image, job, index), annotations)
+        )
+    return sorted(images, key=lambda image: image.name)
+
+
+def running_routes(jobs: Jobs) -> APIRouter:
+    router = APIRouter(prefix="/jobs/{job_id}", tags=["Running a job"])
+
+    @router.get("")
+    def poll(job_id: str, wait: Annotated[float, Query(ge=0, le=30)] = 1) -> JobState:
+        """Answers as soon as the job wants pixels or ends, and otherwise after `wait` seconds."""
+        return jobs[job_id].poll(wait)
+
+    @router.put("/regions/{region_id}", status_code=204, openapi_extra=takes(BYTES))
+    async def supply(job_id: str, region_id: int, request: Request) -> None:
+        """A wanted region's pixels, row by row, as red, green and blue bytes."""
+        jobs[job_id].supply(region_id, await request.body())
+
+    @router.get("/result", response_class=Response)
+    async def result(job_id: str) -> Response:
+        job = jobs[job_id]
+        return Response(job.result(), media_type=job.media_type)
+
+    @router.delete("", status_code=204)
+    async def delete(job_id: str) -> None:
+        """Cancels the job if it is running, and frees its place."""
+        jobs[job_id].cancel()
+
+    return router

@@ -1,0 +1,33 @@
+"""Turning the results that a client keeps into a results folder."""
+
+from fastapi import APIRouter, Response
+
+from cervipath.reports.cohort import folder_name, write_cohort
+from cervipath.reports.slide_folder import write_failure
+from cervipath.service.archives import ZIP, pack, scratch_folder, unpack
+from cervipath.service.bodies import RawBody, takes
+
+router = APIRouter(prefix="/results", tags=["Results"])
+
+
+@router.post("/slide", response_class=Response, openapi_extra=takes(ZIP))
+def slide_folder(files: RawBody, slide: str, error: str | None = None) -> Response:
+    """Takes one slide's files. Returns them in the slide's folder, with `review.json` shown in the report.
+
+    `error` says why the slide has no current grade.
+    """
+    with scratch_folder() as out:
+        folder = out / folder_name(slide)
+        unpack(files, folder)
+        if error is not None:
+            write_failure(folder, slide, error)
+        return Response(pack(out), media_type=ZIP)
+
+
+@router.post("/summary", response_class=Response, openapi_extra=takes(ZIP))
+def summary(folders: RawBody) -> Response:
+    """Takes slides' folders, of which the JSON files suffice. Returns `summary.csv` and `index.html`."""
+    with scratch_folder() as out:
+        unpack(folders, out)
+        write_cohort(out, {})
+        return Response(pack(out, "*"), media_type=ZIP)

@@ -1,0 +1,105 @@
+"""What the bridge's clients send and receive."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+PROTOCOL = 1
+
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="Of an uploaded classifier file.")]
+Length = Annotated[int, Field(ge=1, le=1_000_000)]
+Position = Annotated[int, Field(ge=0, le=1_000_000)]
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Level(_Request):
+    width: Length
+    height: Length
+    downsample: float = Field(ge=1)
+
+
+class Image(_Request):
+    """An 8-bit RGB image that the client can read."""
+
+    name: str = Field(max_length=1000, description="For messages and reports. It is never opened.")
+    levels: list[Level] = Field(min_length=1, max_length=32, description="Full resolution first.")
+    pixel_width_um: float
+    pixel_height_um: float
+    icc_applied: bool = Field(
+        default=False, description="The client converts the pixels with an ICC profile."
+    )
+
+
+class AnnotatedImage(_Request):
+    image: Image
+    annotations: list[dict[str, Any]] = Field(description="GeoJSON features, as QuPath exports them.")
+
+
+class Cells(_Request):
+    """A rectangle of the grid whose spacing is the classifier's `cell_size_um`."""
+
+    x: Position
+    y: Position
+    width: int = Field(ge=1, le=1024)
+    height: int = Field(ge=1, le=1024)
+
+
+class GradeRequest(_Request):
+    classifier: Sha256
+    image: Image
+
+
+class ClassifyRequest(GradeRequest):
+    cells: Cells
+
+
+class TrainRequest(_Request):
+    images: list[AnnotatedImage]
+    classes: Literal[3, 8] = 8
+    recipe: str = "texture"
+    seed: int = Field(default=0, ge=0)
+
+
+class Version(BaseModel):
+    version: str
+    protocol: int
+
+
+class TissueClass(BaseModel):
+    name: str
+    color: tuple[int, int, int]
+    held_out_accuracy: float | None
+
+
+class ClassifierFacts(BaseModel):
+    sha256: str
+    classes: list[TissueClass]
+    cell_size_um: float = Field(description="The spacing at which `classify` and `grade` label pixels.")
+    recipe: str | None
+    cannot_grade: str | None = Field(description="Why its classes are unfit for grading, if they are.")
+
+
+class WantedRegion(BaseModel):
+    """In the pixels of that level. `image` indexes the request's images, and is 0 if there is just one."""
+
+    id: int
+    image: int
+    level: int
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class JobState(BaseModel):
+    id: str
+    state: Literal["running", "done", "failed"] = "running"
+    stage: str = ""
+    done: int = 0
+    total: int = 0
+    wanted: list[WantedRegion] = Field(default=[], description="Each region is announced once.")
+    warnings: list[str] = []
+    error: str | None = None

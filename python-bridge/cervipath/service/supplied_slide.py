@@ -1,0 +1,32 @@
+"""A slide whose pixels come from the client."""
+
+import numpy as np
+
+from cervipath.domain.region import Region
+from cervipath.service.jobs import Job
+from cervipath.service.schemas import Image
+from cervipath.slides.pixel_size import LARGEST_UM, SMALLEST_UM
+from cervipath.slides.slide import Level, Rgb, Slide
+from cervipath.support.errors import CervipathError
+
+# Over twice the long side of a glass slide.
+_LONGEST_SIDE_MM = 160
+
+
+class SuppliedSlide(Slide):
+    def __init__(self, image: Image, job: Job, index: int = 0) -> None:
+        levels = [Level(level.width, level.height, level.downsample) for level in image.levels]
+        sizes = image.pixel_width_um, image.pixel_height_um
+        super().__init__(image.name, levels, *sizes)
+        longest_mm = max(self.width * sizes[0], self.height * sizes[1]) / 1000
+        if min(sizes) < SMALLEST_UM or max(sizes) > LARGEST_UM or longest_mm > _LONGEST_SIDE_MM:
+            raise CervipathError(
+                f"{image.name} has an implausible pixel size of {sizes[0]:.4g} by {sizes[1]:.4g} µm. "
+                "Correct it in QuPath's Image tab: about 0.25 for a 40x scan and 0.5 for 20x."
+            )
+        self.icc_applied = image.icc_applied
+        self._job, self._index = job, index
+
+    def read_level(self, level: int, region: Region) -> Rgb:
+        rgb = self._job.fetch(self._index, level, region)
+        return np.frombuffer(rgb, np.uint8).reshape(region.height, region.width, 3)
