@@ -1,6 +1,6 @@
 """Label maps with a known answer, drawn in µm at any angle, thickness and pixel size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -259,6 +259,7 @@ GRADED = {
     "detached normal": (lambda s: detached(s, 0, NORMAL), "No SIL"),
     "low grade": (lambda s: s.layers(0), "LSIL"),
     "detached low grade": (lambda s: detached(s, 0, LSIL), "LSIL"),
+    "short basal patch": (lambda s: focus(replace(s, thickness=300), 80, 0.2), "LSIL"),
     "rete pegs": (rete_pegs, "LSIL"),
     "cuffed papillae, cut along": (lambda s: papillae(s, 0.1, across=False), "LSIL"),
     "cuffed papillae, cut across": (lambda s: papillae(s, 0.1, across=True), "LSIL"),

@@ -65,6 +65,13 @@ def test_the_profile_follows_the_focus(assessment):
     assert not profile.height[abs(profile.x_um - 2150) > 160].any()
 
 
+def test_the_profile_shows_the_basal_band_beside_a_focus():
+    scene = Scene()
+    labels = shapes.painted(scene.layers(0.2), scene.box(300, 0, 200), HSIL)
+    (profile,) = grade_label_map(labels, scene.pixel).profiles
+    assert (profile.height.min(), profile.height.max()) == pytest.approx((0.2, 0.8), abs=0.04)
+
+
 def test_the_length_of_a_curved_focus_follows_the_curve():
     assessment = grade_label_map(shapes.polyp(Scene(), 0.6), 4)
     assert assessment.hsil_length_um == pytest.approx(2 * np.pi * 330, rel=0.05)

@@ -61,7 +61,7 @@ class Gauge:
     def judge(self, blob: Blob) -> Focus | None:
         """None for a blob too slight to matter on its own."""
         heights, rule = self.heights, self.rule
-        span, area = self._span_um(blob.outline), self.frame.area_um2(blob.mask)
+        span, area = self.span_um(blob.outline), self.frame.area_um2(blob.mask)
         exposed, rooted = self._exposed_um(blob), self._is_rooted(blob)
         thickness = heights.thickness(blob.box.slices)
         doubts = self._doubts(blob, thickness, reaches_surface=exposed > 0)
@@ -90,7 +90,16 @@ class Gauge:
     def judge_low(self, blob: Blob) -> Focus | None:
         """For high-grade tissue that holds no focus above the lower third."""
         involvement = self._involvement(blob, blob.mask, 0, LOWER_THIRD)
-        return None if involvement is None else self._measured(blob, Reason.WITHIN_LOWER_THIRD, involvement)
+        if involvement is None and self.frame.area_um2(blob.mask) < self.rule.focus_area_um2:
+            return None
+        return self._measured(blob, Reason.WITHIN_LOWER_THIRD, involvement)
+
+    def span_um(self, outline: Points) -> float:
+        """The extent along the epithelium, which is across the direction to the surface."""
+        up = raster.gradient_at(self.heights.to_surface, outline[:: len(outline) // 24 + 1])
+        angle = np.angle(((up[:, 0] + 1j * up[:, 1]) ** 2).sum()) / 2
+        across = outline[:, 1] * np.cos(angle) - outline[:, 0] * np.sin(angle)
+        return float(across.max() - across.min() + 0.5) * self.frame.pixel_um
 
     def _doubts(self, blob: Blob, thickness: Image, *, reaches_surface: bool) -> dict[Reason, Mask]:
         """The pixels whose height cannot be trusted, by cause."""
@@ -123,8 +132,8 @@ class Gauge:
         part = max(raster.blobs(filled, 0), key=lambda each: len(each.outline))
         return part.within(box)
 
-    def _measured(self, blob: Blob, reason: Reason, involvement: float) -> Focus:
-        return Focus(blob, reason, self._span_um(blob.outline), self._thickness_um(blob), involvement)
+    def _measured(self, blob: Blob, reason: Reason, involvement: float | None) -> Focus:
+        return Focus(blob, reason, self.span_um(blob.outline), self._thickness_um(blob), involvement)
 
     def _thickness_um(self, blob: Blob) -> float:
         return float(np.median(self.heights.thickness(blob.box.slices)[blob.mask]))
@@ -137,7 +146,7 @@ class Gauge:
         def spans(level: float) -> bool:
             parts = raster.outlines(height > level, cv2.RETR_EXTERNAL)
             long_enough = (part for part in parts if len(part) * self.frame.pixel_um >= span_um)
-            return any(self._span_um(part + corner) >= span_um for part in long_enough)
+            return any(self.span_um(part + corner) >= span_um for part in long_enough)
 
         if not spans(low):
             return None
@@ -145,13 +154,6 @@ class Gauge:
             middle = (low + high) / 2
             low, high = (middle, high) if spans(middle) else (low, middle)
         return (low + high) / 2
-
-    def _span_um(self, outline: Points) -> float:
-        """The extent along the epithelium, which is across the direction to the surface."""
-        up = raster.gradient_at(self.heights.to_surface, outline[:: len(outline) // 24 + 1])
-        angle = np.angle(((up[:, 0] + 1j * up[:, 1]) ** 2).sum()) / 2
-        across = outline[:, 1] * np.cos(angle) - outline[:, 0] * np.sin(angle)
-        return float(across.max() - across.min() + 0.5) * self.frame.pixel_um
 
     def _exposed_um(self, blob: Blob) -> float:
         """The length of surface that the blob reaches."""

@@ -1,5 +1,6 @@
 """Assessing one connected sheet of squamous epithelium."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -28,9 +29,9 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
     """`frame` is that of the sheet's box."""
     high_grade = compartments.high_grade[sheet.box.slices] & sheet.mask
     border = trace_border(sheet, compartments.ground, frame, rule)
-    loose = Reason.AT_IMAGE_EDGE if (border.sides == Side.IMAGE_EDGE).any() else None
+    cropped = Reason.AT_IMAGE_EDGE if (border.sides == Side.IMAGE_EDGE).any() else None
     if np.count_nonzero(border.sides <= Side.PAPILLA) * frame.pixel_um < rule.narrow_span_um:
-        return _unmeasurable(high_grade, np.zeros_like(high_grade), loose or Reason.DETACHED, frame, rule)
+        return _unmeasurable(high_grade, np.zeros_like(high_grade), cropped or Reason.DETACHED, frame, rule)
 
     if not (high_grade.any() or (border.sides == Side.SURFACE).any()):
         return Sheet([], high_grade)
@@ -40,22 +41,21 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
     if heights is None:
         is_filled = 2 * np.count_nonzero(high_grade) > np.count_nonzero(sheet.mask)
         basal = sheet.mask & (to_base <= (0 if is_filled else rule.cuff_um))
-        return _unmeasurable(high_grade, basal, loose or Reason.IN_GLAND, frame, rule)
+        return _unmeasurable(high_grade, basal, cropped or Reason.IN_GLAND, frame, rule)
 
     gauge = Gauge(sheet.mask, high_grade, border, heights, frame, rule)
     settled = sheet.mask & (heights.height <= LOWER_THIRD)
     foci = _judge_foci(gauge, settled) if high_grade.any() else []
-    owner = np.zeros(sheet.mask.shape, np.uint16)
+    # The last number goes to the basal band, which a profile shows even where it is no finding.
+    owner = (high_grade & (heights.height <= LOWER_THIRD)) * np.uint16(len(foci) + 1)
     for number, focus in reversed(list(enumerate(foci, 1))):
         focus.blob.paint(owner, number)
     soundings = list(sound_profiles(piece, border, heights, owner, frame, rule))
     # A span is straight, so it falls short of a long focus that follows a curve.
-    samples = sum(
-        (np.bincount(top, minlength=len(foci) + 1) for _, top in soundings), np.zeros(len(foci) + 1)
-    )
+    samples = Counter(number for _, topmost in soundings for number in topmost.tolist())
     foci = [
-        replace(focus, length_um=max(focus.length_um, float(count - 1) * PROFILE_STEP_UM))
-        for focus, count in zip(foci, samples[1:], strict=True)
+        replace(focus, length_um=max(focus.length_um, (samples[number] - 1) * PROFILE_STEP_UM))
+        for number, focus in enumerate(foci, 1)
     ]
     guides = trace_guides(sheet.mask, border, heights, frame, rule) if soundings or foci else Guides()
     return Sheet(foci, settled, [profile for profile, _ in soundings], guides)
@@ -103,7 +103,10 @@ def _merged_cuffs(gauge: Gauge, reported: Mask) -> list[Focus]:
     )
     filled &= gauge.sheet & (heights.to_floor > heights.to_surface)
     blobs = raster.blobs(filled, rule.focus_area_um2 / frame.pixel_um**2)
-    foci = [unmeasured(blob, Reason.PATCHY, frame) for blob in blobs if not blob.of(reported).any()]
+    wider_than_a_cuff = (blob for blob in blobs if gauge.span_um(blob.outline) >= 4 * rule.cuff_um)
+    foci = [
+        unmeasured(blob, Reason.PATCHY, frame) for blob in wider_than_a_cuff if not blob.of(reported).any()
+    ]
     for focus in foci:
         focus.blob.paint(reported, True)
     return foci
