@@ -26,7 +26,8 @@ if (gui) {
     FXUtils.callOnApplicationThread { gui.availablePathClasses.addAll(missing) }
 }
 project.pathClasses = gui ? gui.availablePathClasses : project.pathClasses + missing
-project.syncChanges()
+// QuPath only logs a failure to write them.
+if (wanted - loadProject(project.path.toFile()).pathClasses) fail "Cannot write to $project.path.parent. Check that it is not read-only."
 println missing ? "Added ${missing.join(', ')}." : 'The project has all the classes already.'
 
 def loadProject(File path) {

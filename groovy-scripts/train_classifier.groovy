@@ -25,7 +25,9 @@ import qupath.lib.common.GeneralTools
 import qupath.lib.images.ImageData
 import qupath.lib.images.servers.*
 import qupath.lib.io.GsonTools
+import qupath.lib.io.PathIO
 import qupath.lib.objects.classes.PathClass
+import qupath.lib.objects.hierarchy.PathObjectHierarchy
 import qupath.lib.projects.ProjectIO
 import qupath.lib.regions.RegionRequest
 import qupath.lib.scripting.ScriptAttributes
@@ -72,6 +74,11 @@ images.each { image ->
     if (lost) println "Warning: in $image.name, the annotations of ${lost.join(', ')} lie outside the image or under another class."
 }
 images = images.findAll { it.painted }
+def byIcc = images.collectEntries { [it.icc, it.name] }
+if (byIcc.size() > 1) {
+    fail "${byIcc[true]} is read with an ICC colour profile and ${byIcc[false]} without, so their colours differ. " +
+            "Turn QuPath's OpenSlide ICC preference off, and add the first one again."
+}
 def tissues = images.collectMany { it.painted.keySet() }.unique().sort()
 def outputs = tissues.groupBy { outputOfTissue[it] }
 if (outputs.size() < 2) {
@@ -92,7 +99,7 @@ outputs.values().eachWithIndex { members, label ->
 }
 List<Sample> samples = images.collectMany { it.samples }
 println "Measuring ${samples.size()} pixels in ${images.size()} images"
-def features = GsonTools.instance.fromJson(recipe.get('features'), ImageDataOp)
+def features = GsonTools.instance.fromJson(recipe.get('features').toString(), ImageDataOp)
 images.collate(4 * Runtime.runtime.availableProcessors()).each { measureImages(it, features) }
 
 // 3. Grow the forest.
@@ -124,7 +131,7 @@ save(file, trees, [
         pixel_classifier_type: 'OpenCVPixelClassifier',
         metadata             : metadata,
         op                   : [*: recipe.get('features').asMap(), op: [type: 'op.core.sequential', ops: ops]],
-        cervipath            : [format_version : 1, recipe: recipeName, seed: seed as int, icc: images.any { it.icc },
+        cervipath            : [format_version : 1, recipe: recipeName, seed: seed as int, icc: images[0].icc,
                                 training_slides: images*.name, unused_annotations: unused, classes: learnt]])
 table.close()
 learnt.each { output, counts -> println "$output: $counts.samples pixels from $counts.slides images" }
@@ -154,18 +161,20 @@ List<Map> readImages(project, List classes) {
         def builder = entry.is(shownEntry) ? shown.server.builder : entry.serverBuilder
         def (known, unknown) = hierarchy.annotationObjects
                 .findAll { !it.classification?.startsWith('Cervipath:') && !it.metadata.containsKey('cervipath') }
-                .collect { [name: it.classification ?: '(no class)', shape: it.ROI.geometry] }
+                .collect { [name: (it.classification ?: '(no class)') + (it.ROI.z || it.ROI.t ? ' (on another plane)' : ''), shape: it.ROI.geometry] }
                 .each { it.tissue = tissueOfName[plain(it.name)] }
                 .split { it.tissue != null }
         [name: entry.imageName, builder: builder, annotations: known.sort { it.shape.envelopeInternal }, unused: unknown*.name, samples: []]
     }
 }
 
+/** The entry itself would hide a damaged file behind an empty hierarchy. A save cut short leaves only the backup. */
 def readHierarchy(entry) {
+    def file = ['data.qpdata', 'data.qpdata.bkp'].collect { entry.entryPath.resolve(it) }.find { Files.exists(it) }
     try {
-        return Objects.requireNonNull(entry.readHierarchy())
+        return file == null ? new PathObjectHierarchy() : PathIO.readImageData(file, entry.serverBuilder).hierarchy
     } catch (Exception error) {
-        fail "The annotations of $entry.imageName cannot be read ($error). Restore $entry.entryPath from a backup, " +
+        fail "The annotations of $entry.imageName cannot be read ($error). Restore $file from a backup, " +
                 'or remove the image from the project.'
     }
 }
