@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from cervipath.pixels.loading import load_classifier
     from cervipath.reports.loading import load_results
     from cervipath.slides.opening import open_slide
+    from cervipath.slides.project import open_project
     from cervipath.workflows.cohort import grade_cohort
     from cervipath.workflows.grading import grade_slide
+    from cervipath.workflows.outlines import grade_outlines
     from cervipath.workflows.segmenting import segment_slide
     from cervipath.workflows.training import train_classifier
 
@@ -26,9 +28,11 @@ _MODULES = {
     "Tissue": "domain.tissue",
     "grade_cohort": "workflows.cohort",
     "grade_label_map": "grading.rule",
+    "grade_outlines": "workflows.outlines",
     "grade_slide": "workflows.grading",
     "load_classifier": "pixels.loading",
     "load_results": "reports.loading",
+    "open_project": "slides.project",
     "open_slide": "slides.opening",
     "segment_slide": "workflows.segmenting",
     "train_classifier": "workflows.training",

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cervipath.cli import pixels, serve
+from cervipath.cli import doctor, pixels, projects, serve
 from cervipath.cli.terminal import complain, say
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.version import __version__
@@ -15,7 +15,15 @@ from cervipath.support.version import __version__
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (pixels.demo, pixels.train, pixels.segment, pixels.grade, serve.serve):
+for command in (
+    pixels.demo,
+    pixels.train,
+    pixels.segment,
+    pixels.grade,
+    projects.annotations,
+    serve.serve,
+    doctor.doctor,
+):
     app.command()(command)
 
 

@@ -13,7 +13,11 @@ class ClassSet(StrEnum):
 
 
 Inputs = Annotated[
-    list[Path], typer.Argument(metavar="INPUT...", help="Slides, plain images or folders of them.")
+    list[Path], typer.Argument(metavar="INPUT...", help="Slides, plain images, folders or QuPath projects.")
+]
+ImagesIn = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="DIR", help="A folder to search for a project's moved images. May be repeated."),
 ]
 ClassifierFile = Annotated[
     Path, typer.Option("--classifier", metavar="FILE.json", help="From `cervipath train` or QuPath.")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cervipath.cli.options import ClassifierFile, ClassSet, Inputs, PixelSize, Seed
+from cervipath.cli.options import ClassifierFile, ClassSet, ImagesIn, Inputs, PixelSize, Seed
 from cervipath.cli.terminal import complain, percent, progress_bars, say, show_table
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import check_output
@@ -38,16 +38,23 @@ def train(
     classes: Annotated[ClassSet, typer.Option(help="The class set.")] = ClassSet.EIGHT,
     features: Annotated[str, typer.Option(metavar="texture|paper", help="The feature recipe.")] = "texture",
     pixel_size: PixelSize = None,
+    images_in: ImagesIn = None,
     seed: Seed = 0,
 ) -> None:
-    """Train a pixel classifier from the <stem>.geojson annotations beside each image."""
+    """Train a pixel classifier from a project's annotations, or the <stem>.geojson beside each image."""
     from cervipath.workflows.grading import tissue_table
     from cervipath.workflows.training import train_classifier
 
     check_output(out, (".json",))
     with progress_bars() as progress:
         classifier = train_classifier(
-            inputs, int(classes), features, pixel_size_um=pixel_size, seed=seed, progress=progress
+            inputs,
+            int(classes),
+            features,
+            pixel_size_um=pixel_size,
+            images_in=images_in or (),
+            seed=seed,
+            progress=progress,
         )
     classifier.save(out)
     learnt = classifier.notes["classes"]
@@ -83,16 +90,27 @@ def segment(
 
 def grade(
     inputs: Inputs,
-    classifier: ClassifierFile,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")],
+    classifier: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="From `cervipath train` or QuPath.")
+    ] = None,
+    outlines: Annotated[
+        bool,
+        typer.Option("--outlines", help="Grade your own outlines of the epithelium, with no classifier."),
+    ] = False,
     pixel_size: PixelSize = None,
+    images_in: ImagesIn = None,
 ) -> None:
     """Grade slides, and write a report for each."""
+    if outlines == (classifier is not None):
+        raise typer.BadParameter("give either --classifier FILE.json or --outlines.")
     from cervipath.reports.cohort import INDEX_FILE
     from cervipath.workflows.cohort import grade_cohort
 
     with progress_bars() as progress:
-        rows = grade_cohort(inputs, classifier, out, pixel_size_um=pixel_size, progress=progress)
+        rows = grade_cohort(
+            inputs, classifier, out, pixel_size_um=pixel_size, images_in=images_in or (), progress=progress
+        )
     graded = [row for row in rows if row.grade]
     if graded:
         cells = [(row.slide, row.grade, f"{row.score:.2f}", percent(row.involvement)) for row in graded]

@@ -16,13 +16,21 @@ _SCANNER_SUFFIXES = {".ndpi", ".vms", ".vmu", ".scn", ".mrxs", ".svslide", ".bif
 _SUFFIXES = _IMAGE_SUFFIXES | _TIFF_SUFFIXES | _SCANNER_SUFFIXES
 
 
-def open_slide(path: PathLike, pixel_size_um: float | None = None) -> Slide:
-    """Open a slide or a plain image. `pixel_size_um` is used if the file states no plausible one."""
+def open_slide(path: PathLike, pixel_size_um: float | None = None, *, icc: bool = False) -> Slide:
+    """Open a slide or a plain image. `pixel_size_um` is used if the file states no plausible one.
+
+    With `icc`, colours pass through the slide's ICC profile, if it has one.
+    """
     path = Path(path)
     if not path.is_file():
         raise CervipathError(f"There is no file at {path}. Check the path.")
     try:
-        return _reader_for(path)(path, pixel_size_um)  # type: ignore[arg-type, call-arg]
+        slide = _reader_for(path)(path, pixel_size_um)  # type: ignore[arg-type, call-arg]
+        if icc:
+            from cervipath.slides.icc import through_profile
+
+            return through_profile(slide, path)
+        return slide
     except CervipathError:
         raise
     except Exception as error:  # each library has its own kinds for a damaged file
@@ -44,10 +52,14 @@ def _reader_for(path: Path) -> type[Slide]:
     return OpenSlideSlide
 
 
+def as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
+    return list(map(Path, [given] if isinstance(given, str | os.PathLike) else given))
+
+
 def find_slides(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
     """The files named, and the images directly inside the folders named, each once."""
     found: dict[Path, Path] = {}
-    for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+    for path in as_paths(inputs):
         if not path.exists():
             raise CervipathError(f"There is no file or folder at {path}. Check the path.")
         images = sorted(filter(_is_image, path.iterdir())) if path.is_dir() else [path]

@@ -1,52 +1,53 @@
 """Grading many slides into one results folder."""
 
-import os
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from cervipath.pixels.classifier import Classifier
 from cervipath.reports.cohort import folder_name, write_cohort
 from cervipath.reports.summary import SummaryRow
-from cervipath.slides.opening import PathLike, find_slides, open_slide
+from cervipath.slides.inputs import find_inputs
+from cervipath.slides.opening import PathLike
+from cervipath.slides.paquo_process import NoQuPathError
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import check_folder
 from cervipath.support.progress import Progress, no_progress
 from cervipath.workflows.grading import grade_slide, tissue_table
 from cervipath.workflows.inputs import loaded
+from cervipath.workflows.outlines import grade_outlines
 
 
 def grade_cohort(
     inputs: PathLike | Iterable[PathLike],
-    classifier: Classifier | PathLike,
+    classifier: Classifier | PathLike | None,
     out: PathLike,
     *,
     pixel_size_um: float | None = None,
+    images_in: PathLike | Iterable[PathLike] = (),
     progress: Progress = no_progress,
 ) -> list[SummaryRow]:
-    """Grade slides, or folders of them, and return their rows worst first. One bad slide stops no other."""
-    out, slides, classifier = Path(out), _named(find_slides(inputs)), loaded(classifier)
-    tissue_table(classifier)
+    """Grade slides, folders or projects, and return their rows worst first. One bad slide stops no other.
+
+    With None for a classifier, each slide's own outlines are graded.
+    """
+    out, slides = Path(out), {each.name: each for each in find_inputs(inputs, pixel_size_um, images_in)}
+    if classifier is not None:
+        classifier = loaded(classifier)
+        tissue_table(classifier)
     check_folder(out)
     failures = {}
-    for done, (name, path) in enumerate(slides.items()):
+    for done, (name, each) in enumerate(slides.items()):
         progress("Grading slides", done, len(slides))
         try:
-            with open_slide(path, pixel_size_um) as slide:
-                slide.name = name
-                grade_slide(slide, classifier, out=out / folder_name(name), progress=progress)
+            if classifier is None:
+                with each.open() as slide:
+                    grade_outlines(slide, each.annotations, out=out / folder_name(name))
+            else:
+                with each.open(classifier.notes.get("icc")) as slide:
+                    grade_slide(slide, classifier, out=out / folder_name(name), progress=progress)
+        except NoQuPathError:
+            raise
         except CervipathError as error:
             failures[name] = str(error)
     progress("Grading slides", len(slides), len(slides))
     return [row for row in write_cohort(out, failures) if row.slide in slides]
-
-
-def _named(paths: list[Path]) -> dict[str, Path]:
-    """By file name. Files that share one are told apart by their folders."""
-    counts = Counter(path.name for path in paths)
-    twins = [path.resolve() for path in paths if counts[path.name] > 1]
-    root = os.path.commonpath(twins) if twins else ""
-    return {
-        path.resolve().relative_to(root).as_posix() if counts[path.name] > 1 else path.name: path
-        for path in paths
-    }

@@ -1,15 +1,14 @@
-"""Training on slides whose annotations lie beside them."""
+"""Training on annotated slides and projects."""
 
 import warnings
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Sequence
 
 from cervipath.pixels.classifier import Classifier
 from cervipath.pixels.recipes import load_recipe
 from cervipath.pixels.sampling import TrainingImage
 from cervipath.pixels.training import train
-from cervipath.slides.annotations import annotation_file, read_annotations
-from cervipath.slides.opening import PathLike, find_slides, open_slide
+from cervipath.slides.inputs import Input, find_inputs
+from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.progress import Progress, no_progress
 
@@ -20,34 +19,44 @@ def train_classifier(
     features: str = "texture",
     *,
     pixel_size_um: float | None = None,
+    images_in: PathLike | Iterable[PathLike] = (),
     seed: int = 0,
     synthetic: bool = False,
     progress: Progress = no_progress,
 ) -> Classifier:
-    """Train a pixel classifier on the slides, or folders of slides, that have a `<stem>.geojson`.
+    """Train a pixel classifier on projects, or on the slides and folders that have `<stem>.geojson`.
 
     `classifier.notes["classes"]` gives each class's accuracy on held-out slides.
     """
     recipe = load_recipe(features)
-    images = annotated_images(inputs, pixel_size_um)
-    return train(images, recipe, classes, seed, synthetic=synthetic, progress=progress)
+    annotated = annotated_inputs(find_inputs(inputs, pixel_size_um, images_in))
+    icc = shared_icc_setting({each.icc: each.name for each in annotated})
+    images = [TrainingImage(each.name, each.open, each.annotations) for each in annotated]
+    classifier = train(images, recipe, classes, seed, synthetic=synthetic, progress=progress)
+    classifier.notes["icc"] = icc
+    return classifier
 
 
-def annotated_images(
-    inputs: PathLike | Iterable[PathLike], pixel_size_um: float | None
-) -> list[TrainingImage]:
-    files = {path: annotation_file(path) for path in find_slides(inputs)}
-    # Sorted, so that the order of the arguments does not change the classifier.
-    images = [
-        TrainingImage(path.name, partial(open_slide, path, pixel_size_um), read_annotations(file))
-        for path, file in sorted(files.items(), key=lambda item: item[0].name)
-        if file
-    ]
-    remedy = "In QuPath, use File > Export objects as GeoJSON, and save <stem>.geojson beside the image."
-    if not images:
-        raise CervipathError(f"None of the images has annotations. {remedy}")
-    if bare := [path.name for path, file in files.items() if not file]:
+def annotated_inputs(inputs: Sequence[Input]) -> list[Input]:
+    """Sorted, so that the order of the arguments does not change the classifier."""
+    annotated = sorted((each for each in inputs if each.annotations), key=lambda each: each.name)
+    if not annotated:
+        raise CervipathError(
+            "None of the images has annotations. In QuPath, annotate and save them. Outside a project, use "
+            "File > Export objects as GeoJSON, and save <stem>.geojson beside the image."
+        )
+    if bare := [each.name for each in inputs if not each.annotations]:
         examples = ", ".join(bare[:3]) + (", ..." if len(bare) > 3 else "")
-        message = f"{len(bare)} of {len(files)} images have no .geojson and were not used ({examples})."
+        message = f"{len(bare)} of {len(inputs)} images have no annotations and were not used ({examples})."
         warnings.warn(message, CervipathWarning, stacklevel=2)
-    return images
+    return annotated
+
+
+def shared_icc_setting(examples: dict[bool, str]) -> bool:
+    """Whether training reads colours through ICC profiles, given one image's name for each setting in use."""
+    if len(examples) > 1:
+        raise CervipathError(
+            f"{examples[True]} is read with an ICC colour profile and {examples[False]} without, so their "
+            "colours differ. Turn QuPath's OpenSlide ICC preference off, and add the first one again."
+        )
+    return True in examples

@@ -1,0 +1,129 @@
+"""A QuPath project, read-only.
+
+The image list is JSON and is read here. Annotations are serialised Java, so only they need QuPath.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cervipath.slides.moved_images import ImageFinder
+from cervipath.slides.opening import PathLike, as_paths
+from cervipath.slides.project_objects import ProjectAnnotation, annotation_table, read_data_files
+from cervipath.slides.project_source import ImageSource
+from cervipath.slides.slide import Slide
+from cervipath.support.errors import CervipathError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LARGEST_FILE_MB = 200
+
+
+class ProjectImage:
+    def __init__(self, project: "Project", entry: dict[str, Any], source: ImageSource) -> None:
+        self._project, self.source = project, source
+        self.id = int(entry["entryID"])
+        self.name = str(entry.get("imageName") or f"entry {self.id}")
+        self.metadata: Mapping[str, str] = dict(entry.get("metadata") or {})
+        self.icc = source.icc
+
+    @property
+    def data_file(self) -> Path | None:
+        """None if the image was never saved. A save that was cut short leaves only the backup."""
+        folder = self._project.path.parent / "data" / str(self.id)
+        return next(filter(Path.exists, (folder / "data.qpdata", folder / "data.qpdata.bkp")), None)
+
+    @property
+    def objects(self) -> list[ProjectAnnotation]:
+        """Every annotation: the user's, and those that Cervipath added."""
+        objects = self._project.objects_by_image.get(self.id, [])
+        if isinstance(objects, str):
+            raise CervipathError(
+                f"The annotations of {self.name} cannot be read ({objects}). "
+                f"Restore {self.data_file} from a backup, or remove the image from the project."
+            )
+        return objects
+
+    @property
+    def annotations(self) -> list[ProjectAnnotation]:
+        """The user's. Only the first plane's pixels are read, so one on another is of no known class."""
+        return [
+            replace(each, class_name=f"{each.class_name} (on another plane)") if each.z or each.t else each
+            for each in self.objects
+            if not each.by_cervipath
+        ]
+
+    def open(self, icc: bool | None = None) -> Slide:
+        return self.source.open(self.name, self.icc if icc is None else icc)
+
+    def __repr__(self) -> str:
+        return f"<ProjectImage {self.name!r}>"
+
+
+class Project:
+    def __init__(self, path: Path, pixel_size_um: float | None, images_in: list[Path]) -> None:
+        self.path = path
+        if path.stat().st_size > _LARGEST_FILE_MB * 10**6:
+            raise ValueError(f"it is larger than {_LARGEST_FILE_MB} MB")
+        document = json.loads(path.read_bytes())
+        if "lastID" not in document:
+            raise ValueError("it is not from QuPath 0.2 or later")
+        finder = ImageFinder(path, document.get("uri"), images_in)
+        self.images = [
+            ProjectImage(self, entry, ImageSource(entry.get("serverBuilder") or {}, finder, pixel_size_um))
+            for entry in document.get("images", [])
+        ]
+        counts = Counter(image.name for image in self.images)
+        for image in self.images:
+            image.name += f" (entry {image.id})" if counts[image.name] > 1 else ""
+
+    @cached_property
+    def objects_by_image(self) -> dict[int, list[ProjectAnnotation] | str]:
+        """By entry ID, with the cause in place of those that cannot be read. QuPath is started once."""
+        files = {image.id: file for image in self.images if (file := image.data_file)}
+        return dict(zip(files, read_data_files(list(files.values())), strict=True))
+
+    def annotation_table(self, images: Iterable[ProjectImage] | None = None) -> "pd.DataFrame":
+        """One row for each annotation of these images, or of all, with a column for each measurement."""
+        chosen = self.images if images is None else images
+        return annotation_table((image.name, image.source.pixel_size, image.objects) for image in chosen)
+
+    def __repr__(self) -> str:
+        return f"<Project {str(self.path)!r}: {len(self.images)} images>"
+
+
+def project_file(path: Path) -> Path | None:
+    """The .qpproj that a path names: itself, or the one in that folder."""
+    if not path.is_dir():
+        return path if path.suffix.lower() == ".qpproj" else None
+    files = sorted(file for file in path.glob("*.qpproj") if not file.name.startswith("."))
+    if len(files) > 1:
+        raise CervipathError(f"{path} holds {' and '.join(file.name for file in files)}. Name one of them.")
+    return files[0] if files else None
+
+
+def open_project(
+    path: PathLike, *, pixel_size_um: float | None = None, images_in: PathLike | Iterable[PathLike] = ()
+) -> Project:
+    """Open a .qpproj, or its folder. Nothing is ever written to it.
+
+    `pixel_size_um` is for images that have none. `images_in` names folders to search for moved images.
+    """
+    file = project_file(Path(path))
+    if not file or not file.is_file():
+        raise CervipathError(f"There is no QuPath project at {path}. Name a .qpproj file or its folder.")
+    try:
+        project = Project(file, pixel_size_um, as_paths(images_in))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise CervipathError(
+            f"Cannot read the project {file} ({error}). If it is damaged, QuPath keeps the version "
+            f"before as {file.name}.backup."
+        ) from error
+    if not project.images:
+        raise CervipathError(f"The project {file} has no images. Add some in QuPath.")
+    return project

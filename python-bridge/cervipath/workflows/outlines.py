@@ -1,0 +1,112 @@
+"""Grading a pathologist's own outlines, with no classifier."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from cervipath.domain.result import Provenance, SlideResult
+from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue
+from cervipath.grading.rule import grade_label_map
+from cervipath.reports.slide_folder import write_slide_folder
+from cervipath.slides.annotations import Annotation
+from cervipath.slides.opening import PathLike
+from cervipath.slides.slide import Slide
+from cervipath.slides.tissue_mask import find_tissue
+from cervipath.support.errors import CervipathError, CervipathWarning
+from cervipath.support.version import __version__
+
+_CELL_UM = 3.0
+_WIDEST_SLIT_UM = 15
+_WIDEST_RIM_UM = 60
+_SUBPIXEL_BITS = 4
+
+Labels = NDArray[np.uint8]
+
+
+def grade_outlines(
+    slide: Slide, annotations: Sequence[Annotation], *, out: PathLike | None = None
+) -> SlideResult:
+    """Grade the outlined epithelium. Tissue that is not outlined counts as stroma."""
+    labels = _draw(slide, _usable(slide.name, annotations))
+    if not (labels <= max(SQUAMOUS)).any():
+        raise CervipathError(
+            f"{slide.name} has no outline of squamous epithelium. In QuPath, outline it and give each part "
+            f"one of the classes {', '.join(tissue.label for tissue in SQUAMOUS)}."
+        )
+    _close_slits(labels)
+    _add_stroma(labels, find_tissue(slide).sample(slide.extent(_CELL_UM), _CELL_UM) > 0)
+    drawn = {each.tissue for each in annotations} | {Tissue.STROMA}
+    provenance = Provenance(
+        classifier_name="none (graded from outlines)",
+        classifier_sha256="",
+        recipe=None,
+        classes=tuple(tissue.label for tissue in Tissue if tissue in drawn),
+        classifier_pixel_size_um=_CELL_UM,
+        step=1,
+        synthetic=False,
+        version=__version__,
+    )
+    frame = slide.width, slide.height, slide.pixel_width_um, slide.pixel_height_um
+    result = SlideResult(slide.name, *frame, labels, _CELL_UM, grade_label_map(labels, _CELL_UM), provenance)
+    if out is not None:
+        write_slide_folder(Path(out), result, slide)
+    return result
+
+
+def _usable(name: str, annotations: Sequence[Annotation]) -> list[tuple[shapely.Geometry, Tissue]]:
+    usable, unused = [], Counter[str]()
+    for each in annotations:
+        if each.tissue is None:
+            unused[each.class_name or "(no class)"] += 1
+        elif not each.geometry.area:
+            unused[f"{each.class_name} points or lines"] += 1
+        else:
+            usable.append((each.geometry, each.tissue))
+    if unused:
+        listing = ", ".join(f"{kind} ({count})" for kind, count in unused.most_common())
+        warnings.warn(f"In {name}, these annotations were not graded: {listing}.", CervipathWarning, 3)
+    return usable
+
+
+def _draw(slide: Slide, outlines: list[tuple[shapely.Geometry, Tissue]]) -> Labels:
+    """Where outlines overlap, the smaller wins, and of two the same size, the worse."""
+    extent = slide.extent(_CELL_UM)
+    labels = np.full((extent.height, extent.width), SKIPPED, np.uint8)
+    scale = np.array([slide.pixel_width_um, slide.pixel_height_um]) / _CELL_UM
+    frame = shapely.box(0, 0, slide.width, slide.height)
+    for geometry, tissue in sorted(outlines, key=lambda each: (each[0].area, each[1]), reverse=True):
+        for part in shapely.get_parts(shapely.make_valid(geometry).intersection(frame)):
+            if part.area:
+                rings = [shapely.get_coordinates(ring) * scale - 0.5 for ring in shapely.get_rings(part)]
+                corners = [np.rint(ring * 2**_SUBPIXEL_BITS).astype(np.int32) for ring in rings]
+                cv2.fillPoly(labels, corners, (int(tissue),), shift=_SUBPIXEL_BITS)
+    return labels
+
+
+def _close_slits(labels: Labels) -> None:
+    """Outlines drawn side by side never quite meet, and the slit between would pass for a base."""
+    blank, square = labels == SKIPPED, _square(_WIDEST_SLIT_UM)
+    slits = blank & (cv2.morphologyEx(blank.view(np.uint8), cv2.MORPH_OPEN, square) == 0)
+    labels[slits] = cv2.erode(labels, square)[slits]
+
+
+def _add_stroma(labels: Labels, stained: NDArray[np.bool_]) -> None:
+    """Except in a thin rim between an outline and the glass: stroma there would hide the surface."""
+    bare = stained & (labels == SKIPPED)
+    beneath = (bare | (labels > max(SQUAMOUS)) & (labels < Tissue.GLASS)).view(np.uint8)
+    thin = bare & (cv2.morphologyEx(beneath, cv2.MORPH_OPEN, _square(_WIDEST_RIM_UM)) == 0)
+    glass = ((labels == Tissue.GLASS) | (labels == SKIPPED) & ~stained).view(np.uint8)
+    count, parts = cv2.connectedComponents(thin.view(np.uint8))
+    is_rim = np.zeros(count, bool)
+    is_rim[parts[thin & (cv2.dilate(glass, np.ones((3, 3), np.uint8)) > 0)]] = True
+    labels[bare & ~is_rim[parts]] = Tissue.STROMA
+
+
+def _square(wider_than_um: float) -> NDArray[np.uint8]:
+    return np.ones((round(wider_than_um / _CELL_UM + 1) | 1,) * 2, np.uint8)
