@@ -40,14 +40,25 @@ def _read(data_file: str) -> list[dict[str, Any]] | str:
     from paquo.java import File, JClass, PathIO
 
     file = File(data_file)
-    # QuPath opens an image only when asked for pixels, so any builder will do, wherever the image is.
-    builders = JClass("qupath.lib.images.servers.ImageServerBuilder$DefaultImageServerBuilder")
     try:
         # A project entry would hide a damaged file behind an empty hierarchy.
-        data = PathIO.readImageData(file.toPath(), builders.createInstance(None, file.toURI()))
+        data = PathIO.readImageData(file.toPath(), _stand_in_image(file.toURI()))
     except JClass("java.lang.Exception") as error:
         return str(error.toString())
     return list(map(_fields, QuPathPathObjectHierarchy(data.getHierarchy(), readonly=True).annotations))
+
+
+def _stand_in_image(uri: Any) -> Any:
+    """Given metadata, QuPath opens no image until asked for pixels. The real one may have moved."""
+    from paquo.java import JClass
+
+    package = "qupath.lib.images.servers"
+    channels = JClass(f"{package}.ImageChannel").getDefaultRGBChannels()
+    metadata = (
+        JClass(f"{package}.ImageServerMetadata$Builder")().width(1).height(1).rgb(True).channels(channels)
+    )
+    builders = JClass(f"{package}.ImageServerBuilder$DefaultImageServerBuilder")
+    return builders.createInstance(None, metadata.build(), uri)
 
 
 def _fields(annotation: Any) -> dict[str, Any]:
@@ -59,8 +70,8 @@ def _fields(annotation: Any) -> dict[str, Any]:
         "name": annotation.name,
         "shape": str(roi.getRoiName()),
         "area_px": float(roi.getArea()),
-        "z": annotation.z_index,
-        "t": annotation.t_index,
+        "z": int(roi.getZ()),
+        "t": int(roi.getT()),
         "locked": annotation.locked,
         "measurements": {str(name): float(value) for name, value in java.getMeasurements().items()},
         "metadata": {str(key): str(value) for key, value in java.getMetadata().items()},
