@@ -15,11 +15,24 @@ def stain_channels() -> list[Op]:
     """Haematoxylin and eosin, by Ruifrok and Johnston's method with QuPath's default vectors."""
     h, e = (0.651, 0.701, 0.290), (0.216, 0.801, 0.558)
     residual = tuple(h[i - 2] * e[i - 1] - h[i - 1] * e[i - 2] for i in range(3))
-    stains: Op = {"name": "H&E default", "maxRed": 255.0, "maxGreen": 255.0, "maxBlue": 255.0}
-    for number, (name, vector) in enumerate({"Hematoxylin": h, "Eosin": e, "Residual": residual}.items(), 1):
+    return _deconvolved("H&E default", {"Hematoxylin": h, "Eosin": e, "Residual": residual})
+
+
+def density_channels() -> list[Op]:
+    """The optical density of red and of green, which needs no guess at a lab's stain vectors."""
+    return _deconvolved("Optical density", {"Red OD": (1, 0, 0), "Green OD": (0, 1, 0), "Blue OD": (0, 0, 1)})
+
+
+def _deconvolved(title: str, vectors: dict[str, tuple[float, ...]]) -> list[Op]:
+    stains: Op = {"name": title, "maxRed": 255.0, "maxGreen": 255.0, "maxBlue": 255.0}
+    for number, (name, vector) in enumerate(vectors.items(), start=1):
         unit = {key: round(part / math.hypot(*vector), 12) for key, part in zip("rgb", vector, strict=True)}
         stains[f"stain{number}"] = {**unit, "name": name, "isResidual": name == "Residual"}
     return [{"stains": stains, "stainNumber": number} for number in (1, 2)]
+
+
+def channel(index: int) -> Op:
+    return {"type": "op.channels.extract-channels", "channels": [index]}
 
 
 def chain(*ops: Op) -> Op:
@@ -33,6 +46,10 @@ def merge(*ops: Op) -> Op:
 
 def combine(how: str, first: Op, second: Op) -> Op:
     return {"type": "op.core.split-combine", "combine": how, "op1": first, "op2": second}
+
+
+def divide(top: Op, bottom: Op) -> Op:
+    return combine("DIVIDE", top, bottom)
 
 
 def multiscale(sigma: float, *features: str) -> Op:
@@ -56,6 +73,7 @@ def clip(low: float, high: float) -> Op:
 
 
 SQRT = {"type": "op.core.sqrt"}
+LOG = {"type": "op.core.log"}
 
 
 def recipe(channels: list[Op], op: Op, **settings: int) -> Op:
@@ -66,27 +84,40 @@ def recipe(channels: list[Op], op: Op, **settings: int) -> Op:
 def paper() -> Op:
     channels = [{"channelName": name} for name in ("Red", "Green", "Blue")] + stain_channels()
     filters = multiscale(2.0, "GAUSSIAN", "LAPLACIAN", "STRUCTURE_TENSOR_COHERENCE", "HESSIAN_DETERMINANT")
-    return recipe(channels, merge(filters), samples=100_000, most_nodes=3_000_000)
+    return recipe(channels, merge(filters), samples=100_000, most_nodes=3_000_000, restainings=0)
 
 
 def texture() -> Op:
-    """Ratios of pooled curvature, in which stain strength cancels."""
+    """Ratios of pooled curvature in log optical density, in which stain strength cancels.
+
+    Red shows mostly nuclei. Green shows cytoplasm too, and so the halo of a koilocyte.
+    """
+    shapes = [feature for pool in (blur(8.0), blur(20.0)) for feature in _shape_features(pool)]
+    # Unpooled, so that the free surface stays sharp, and clipped, so that it tells only glass from tissue.
+    not_glass = chain(channel(1), blur(1.5), clip(0, 0.12))
+    op = merge(chain(plus(0.1), LOG, merge(*shapes)), not_glass)
+    return recipe(density_channels(), op, samples=100_000, most_nodes=60_000, restainings=2)
+
+
+def _shape_features(pool: Op) -> list[Op]:
+    def size_at(sigma: float) -> Op:
+        return chain(multiscale(sigma, "LAPLACIAN"), power(2), SQRT, pool, plus(1e-6))
+
     features = []
-    for pool in (blur(8.0), blur(20.0)):
-        density = chain(pool, clip(0, 100), plus(0.05))
-        features.append(density)
-        for sigma in (0.8, 1.5, 2.5, 4.0):
-            curvature = multiscale(sigma, "LAPLACIAN")
-            size = chain(curvature, power(2), SQRT, pool, plus(1e-6))
-            energy = chain(curvature, power(2), pool, plus(1e-12))
-            largest, smallest = (multiscale(sigma, f"HESSIAN_EIGENVALUE_{end}") for end in ("MAX", "MIN"))
-            features += [
-                combine("DIVIDE", size, density),
-                combine("DIVIDE", chain(energy, SQRT), size),
-                combine("DIVIDE", chain(combine("SUBTRACT", largest, smallest), pool), size),
-                combine("DIVIDE", chain(curvature, power(3), pool), chain(energy, power(1.5))),
-            ]
-    return recipe(stain_channels(), merge(*features), samples=100_000, most_nodes=300_000)
+    for sigma in (0.8, 1.5, 2.5):
+        curvature, size = multiscale(sigma, "LAPLACIAN"), size_at(sigma)
+        energy = chain(curvature, power(2), pool, plus(1e-12))
+        largest, smallest = (multiscale(sigma, f"HESSIAN_EIGENVALUE_{end}") for end in ("MAX", "MIN"))
+        named = {
+            "grain": size if sigma == 1.5 else divide(size, size_at(1.5)),
+            "sparseness": divide(chain(energy, SQRT), size),
+            "elongation": divide(chain(combine("SUBTRACT", largest, smallest), pool), size),
+            "skew": divide(chain(curvature, power(3), pool), chain(energy, power(1.5))),
+            "dark blobs": divide(chain(largest, clip(-100, 0), pool), size),
+            "saddles": divide(chain(multiscale(sigma, "HESSIAN_DETERMINANT"), clip(-100, 0), pool), energy),
+        }
+        features += named.values()
+    return features
 
 
 def recipe_texts() -> dict[str, str]:

@@ -11,7 +11,7 @@ from cervipath.pixels.colour import colour_planes, colour_table
 from cervipath.pixels.expression import Expressions, Op
 from cervipath.pixels.op_graph import ImageOp, translate
 from cervipath.pixels.stepping import is_pooling, plan
-from cervipath.slides.slide import Slide
+from cervipath.slides.slide import Rgb, Slide
 
 # Fine enough for the thickness rule, and 16 times less work for the forest at 1.172 µm/px.
 _GRADING_CELL_UM = 4.7
@@ -39,9 +39,16 @@ class Features:
 
     def compute(self, slide: Slide, cells: Region, step: int = 1) -> NDArray[np.float32]:
         """Shape (features, height, width). Cell (x, y) is centred on pixel (x, y) * step + step // 2."""
-        first, *rest = programs = self._programs(step)
-        pixels = cells.padded(sum(program.margin for program in rest)).scaled(step).padded(first.margin)
-        planes = colour_planes(slide.read(pixels, self.pixel_size_um), self._colour_tables)
-        for program in programs:
+        return self.of_pixels(self.pixels_for(slide, cells, step), step)
+
+    def pixels_for(self, slide: Slide, cells: Region, step: int) -> Rgb:
+        """The cells' pixels, with the margin that the filters need."""
+        first, *rest = self._programs(step)
+        region = cells.padded(sum(program.margin for program in rest)).scaled(step).padded(first.margin)
+        return slide.read(region, self.pixel_size_um)
+
+    def of_pixels(self, rgb: Rgb, step: int) -> NDArray[np.float32]:
+        planes = colour_planes(rgb, self._colour_tables)
+        for program in self._programs(step):
             planes = program.run(planes)
         return planes

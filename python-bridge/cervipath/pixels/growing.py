@@ -60,7 +60,7 @@ def _quantise(values: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray
     ordered = np.sort(values)
     below = ordered[np.arange(1, _BINS) * len(ordered) // _BINS]
     above = ordered.take(np.searchsorted(ordered, below, side="right"), mode="clip")
-    edges = below / 2 + above / 2
+    edges = (below / 2 + above / 2).astype(np.float32)
     return edges, np.searchsorted(edges, values).astype(np.uint8)
 
 

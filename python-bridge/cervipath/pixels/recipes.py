@@ -19,6 +19,8 @@ class Recipe:
     pixel_size_um: float
     samples: int
     most_nodes: int
+    restainings: int
+    """How many randomly restained copies of each annotated region share its samples."""
     features: dict[str, Any]
     """A QuPath `ImageDataOp`."""
 

@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import Tissue
 from cervipath.pixels.features import Features
-from cervipath.pixels.segmentation import cell_extent, tile_size
+from cervipath.pixels.recipes import Recipe
+from cervipath.pixels.restaining import restain
+from cervipath.pixels.segmentation import cell_extent
 from cervipath.slides.annotations import Annotation
 from cervipath.slides.slide import Slide
 from cervipath.support.progress import Progress
 from cervipath.support.threads import map_in_threads
 
+_TILE_CELLS = 256
 _POINT_RADIUS_PIXELS = 0.75
 _MOST_DARTS_AT_ONCE = 1_000_000
 
@@ -35,6 +38,7 @@ class Samples:
     """Shape (features, samples)."""
     tissue: NDArray[np.uint8]
     image: NDArray[np.intp]
+    restained: NDArray[np.bool_]
 
 
 Painted = dict[Tissue, NDArray[np.object_]]
@@ -51,7 +55,7 @@ def painted_areas(image: TrainingImage, pixel_size_um: float) -> Painted:
     shapes = np.array([s if s.area else s.buffer(_POINT_RADIUS_PIXELS, quad_segs=2) for s in scaled], object)
     shapes = shapely.intersection(shapely.make_valid(shapes), frame)
     areas, tree = shapely.area(shapes), shapely.STRtree(shapes)
-    painted = defaultdict(list)
+    painted: dict[Tissue | None, list[shapely.Geometry]] = defaultdict(list)
     for annotation, shape, area in zip(known, shapes, areas, strict=True):
         rivals = [i for i in tree.query(shape) if known[i].tissue != annotation.tissue and areas[i] <= area]
         own = shape.difference(shapely.union_all(shapes[rivals])) if rivals else shape
@@ -65,10 +69,11 @@ def draw_samples(
     images: Sequence[TrainingImage],
     painted: Sequence[Painted],
     quotas: dict[Tissue, int],
-    features: Features,
+    recipe: Recipe,
     seed: int,
     progress: Progress,
 ) -> Samples:
+    features = recipe.compile()
     counts = {
         tissue: _share_out(quota, np.array([shapely.area(each.get(tissue, [])).sum() for each in painted]))
         for tissue, quota in quotas.items()
@@ -79,9 +84,10 @@ def draw_samples(
         tissues = sorted(painted[index])
         points = [_scatter(painted[index][tissue], counts[tissue][index], random) for tissue in tissues]
         tissue = np.repeat(tissues, [len(each) for each in points]).astype(np.uint8)
+        copy = random.integers(1 + recipe.restainings, size=len(tissue))
         with images[index].open() as slide:
-            values = _features_at(slide, features, np.concatenate(points))
-        return Samples(values, tissue, np.full(len(tissue), index))
+            values = _features_at(slide, features, np.concatenate(points), copy, random)
+        return Samples(values, tissue, np.full(len(tissue), index), copy > 0)
 
     parts = []
     for part in map_in_threads(sample, range(len(images))):
@@ -91,6 +97,7 @@ def draw_samples(
         np.concatenate([part.features for part in parts], axis=1),
         np.concatenate([part.tissue for part in parts]),
         np.concatenate([part.image for part in parts]),
+        np.concatenate([part.restained for part in parts]),
     )
 
 
@@ -125,17 +132,22 @@ def _scatter(polygons: NDArray[np.object_], count: int, random: np.random.Genera
     return np.concatenate(points)
 
 
-def _features_at(slide: Slide, features: Features, points: NDArray[np.float64]) -> NDArray[np.float32]:
+def _features_at(
+    slide: Slide, features: Features, points: NDArray[np.float64], copy: NDArray, random: np.random.Generator
+) -> NDArray[np.float32]:
+    """Copy 0 is the slide as it is. Every other copy is restained afresh for each tile."""
     step = features.cheapest_step
     extent = cell_extent(slide, features.pixel_size_um, step)
     nearest = np.rint((points - 0.5 - step // 2) / step).astype(np.intp)
     cells = nearest.clip(0, (extent.width - 1, extent.height - 1))
-    tile_of_cell = (cells // tile_size(step)) @ (1, extent.width)
+    batch_of_point = ((cells // _TILE_CELLS) @ (1, extent.width)) * (copy.max(initial=0) + 1) + copy
     values = np.empty((features.count, len(points)), np.float32)
-    for tile in np.unique(tile_of_cell):
-        members = np.flatnonzero(tile_of_cell == tile)
+    for batch in np.unique(batch_of_point):
+        members = np.flatnonzero(batch_of_point == batch)
         low, high = cells[members].min(axis=0), cells[members].max(axis=0)
         x, y = (cells[members] - low).T
-        box = Region(*low.tolist(), *(high - low + 1).tolist())
-        values[:, members] = features.compute(slide, box, step)[:, y, x]
+        rgb = features.pixels_for(slide, Region(*low.tolist(), *(high - low + 1).tolist()), step)
+        values[:, members] = features.of_pixels(restain(rgb, random) if copy[members[0]] else rgb, step)[
+            :, y, x
+        ]
     return values

@@ -25,8 +25,8 @@ def plan(graph: Expressions, outputs: list[int], step: int) -> list[Program]:
     """The programs to run, each on the output of the one before."""
     fine, coarse = Expressions(), Expressions()
     handed_over: dict[int, int] = {}
-    # An even cell has no middle pixel, so its average takes half of each neighbour's edge.
-    cell = np.convolve(np.full(step, 1 / step), [1] if step % 2 else [0.5, 0.5])
+    # A tent over two cells, since a plain average of one lets fine texture alias into the pooled value.
+    cell = np.convolve(np.ones(step), np.ones(step)) / step**2
     cell_variance = float(cell @ (np.arange(len(cell)) - len(cell) // 2) ** 2)
 
     @cache

@@ -47,13 +47,15 @@ def train(
         )
     sharing = Counter(output_of.values())
     quotas = {tissue: recipe.samples // (len(names) * sharing[name]) for tissue, name in output_of.items()}
-    samples = draw_samples(images, painted, quotas, recipe.compile(), seed, progress)
+    samples = draw_samples(images, painted, quotas, recipe, seed, progress)
     labels = np.array([names.index(output_of.get(t, names[0])) for t in Tissue], np.uint8)[samples.tissue]
     normaliser, features = _standardise(samples.features)
 
     settings = ForestSettings.default(recipe.most_nodes)
     folds = grouped_folds(samples.image, _FOLDS, seed)
-    held_out = _held_out_accuracy(features, labels, folds, names, settings, seed, progress)
+    held_out = _held_out_accuracy(
+        features, labels, folds, ~samples.restained, names, settings, seed, progress
+    )
     forest = grow_forest(features, labels, len(names), settings, seed)
     progress("Growing trees", _FOLDS + 1, _FOLDS + 1)
 
@@ -126,6 +128,7 @@ def _held_out_accuracy(
     features: NDArray[np.float32],
     labels: NDArray[np.uint8],
     folds: NDArray[np.intp],
+    original: NDArray[np.bool_],
     names: list[str],
     settings: ForestSettings,
     seed: int,
@@ -136,7 +139,7 @@ def _held_out_accuracy(
     for fold in range(_FOLDS):
         progress("Growing trees", fold, _FOLDS + 1)
         learnt = folds != fold
-        held_out = np.flatnonzero(~learnt & np.isin(labels, labels[learnt]))
+        held_out = np.flatnonzero(~learnt & original & np.isin(labels, labels[learnt]))
         if len(held_out):
             forest = grow_forest(features[:, learnt], labels[learnt], len(names), settings, seed)
             truth = labels[held_out]
