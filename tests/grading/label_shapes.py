@@ -142,6 +142,11 @@ def vacuolated(s, level):
     return painted(flat(s, level), s.box(1400, 20, s.thickness - 20) & s.blotches(0.05, 5), GLASS)
 
 
+def specks_of_stroma(s, level):
+    speck = np.hypot(s.u % 150 - 75, s.v - level * s.thickness - 35) < 15
+    return painted(flat(s, level), speck & s.box(1400, 0, s.thickness - 20), STROMA)
+
+
 def over_glands(s, level):
     labels = painted(flat(s, level), s.ellipse(400, 160, -80), GLAND)
     return painted(labels, s.ellipse(340, 100, -80), GLASS)
@@ -171,7 +176,15 @@ MEASURABLE = [
         lifted_whole,
     ),
     *(thin_stroma, speckled, rimmed, covered, under_mucus, under_columnar_cells, facing_another_piece),
-    *(slanted_ends, cracked, vacuolated, over_glands, ends_in_endocervix, running_off_the_image),
+    *(
+        slanted_ends,
+        cracked,
+        vacuolated,
+        specks_of_stroma,
+        over_glands,
+        ends_in_endocervix,
+        running_off_the_image,
+    ),
 ]
 
 

@@ -36,8 +36,7 @@ def find_compartments(tissues: Image, frame: Frame, rule: Rule) -> Compartments:
     window = frame.window(rule.speckle_um)
     squamous, beyond = is_squamous(tissues), tissues == BEYOND
     epithelium = raster.majority(squamous, window)
-    gap = frame.window(rule.papilla_width_um / 2)
-    surrounded = ~raster.dilated(~raster.dilated(epithelium, gap), gap)
+    surrounded = raster.closed(epithelium, frame.window(rule.papilla_width_um / 2))
     epithelium |= surrounded & raster.majority(squamous | (tissues == Tissue.IMMUNE.value), window)
     epithelium &= ~beyond
     _fill_false_holes(epithelium, tissues, frame, rule)
@@ -65,7 +64,11 @@ def _fill_false_holes(epithelium: Mask, tissues: Image, frame: Frame, rule: Rule
         if area <= 0 or 4 * area / len(outline) * frame.pixel_um > rule.papilla_width_um:
             continue
         inner_um2 = (area - len(outline) / 2 + 1) * frame.pixel_um**2
-        is_island = inner_um2 >= rule.papilla_area_um2 and _holds_stroma(outline, epithelium, tissues)
+        is_island = (
+            inner_um2 >= rule.papilla_area_um2
+            and (inner_um2 >= rule.focus_area_um2 or _is_cuffed(outline, tissues))
+            and _holds_stroma(outline, epithelium, tissues)
+        )
         (islands if is_island else false).append(outline)
     if islands:
         cell_um = rule.papilla_spacing_um / 4.5
@@ -75,6 +78,12 @@ def _fill_false_holes(epithelium: Mask, tissues: Image, frame: Frame, rule: Rule
         false += [each for each, count in zip(islands, raster.sample(near, cells), strict=True) if count >= 3]
     for outline in false:
         cv2.fillPoly(epithelium.view(np.uint8), [outline], (1,))
+
+
+def _is_cuffed(outline: raster.Points, tissues: Image) -> bool:
+    """A small island with no cuff to explain could only lower the heights beneath it."""
+    rim = tissues[outline[:, 1], outline[:, 0]]
+    return bool(4 * np.count_nonzero(rim == Tissue.HSIL.value) >= len(rim))
 
 
 def _holds_stroma(outline: raster.Points, epithelium: Mask, tissues: Image) -> bool:

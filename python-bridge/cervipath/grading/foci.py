@@ -136,15 +136,15 @@ class Gauge:
         return Focus(blob, reason, self.span_um(blob.outline), self._thickness_um(blob), involvement)
 
     def _thickness_um(self, blob: Blob) -> float:
-        return float(np.median(self.heights.thickness(blob.box.slices)[blob.mask]))
+        return float(np.median(self.heights.thickness((blob.outline[:, 1], blob.outline[:, 0]))))
 
     def _involvement(self, blob: Blob, sound: Mask, low: float, high: float) -> float | None:
         """The greatest height in a range at or above which the tissue spans far enough, by bisection."""
-        height = self.heights.height[blob.box.slices] * sound
+        height = self.heights.height[blob.box.slices]
         corner, span_um = np.array(blob.box[:2], np.int32), self.rule.focus_span_um
 
         def spans(level: float) -> bool:
-            parts = raster.outlines(height > level, cv2.RETR_EXTERNAL)
+            parts = raster.outlines(sound & (height > level), cv2.RETR_EXTERNAL)
             long_enough = (part for part in parts if len(part) * self.frame.pixel_um >= span_um)
             return any(self.span_um(part + corner) >= span_um for part in long_enough)
 

@@ -40,7 +40,9 @@ class Heights:
 
     def thickness(self, index: tuple[Any, Any]) -> Image:
         """From floor to surface, at these rows and columns."""
-        return self.to_floor[index] + self.to_surface[index] - self.overshoot_um
+        thickness = self.to_floor[index] + self.to_surface[index]
+        thickness -= self.overshoot_um
+        return thickness
 
 
 def measure_depths(sheet: Mask, border: Border, frame: Frame) -> tuple[Image, Image]:

@@ -78,6 +78,10 @@ def dilated(mask: Mask, window: int) -> Mask:
     return cv2.dilate(mask.view(np.uint8), np.ones((window, window), np.uint8)).view(np.bool_)
 
 
+def closed(mask: Mask, window: int) -> Mask:
+    return ~dilated(~dilated(mask, window), window)
+
+
 def distance_to(mask: Mask) -> Image:
     """In pixels."""
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)

@@ -101,7 +101,9 @@ def _merged_cuffs(gauge: Gauge, reported: Mask) -> list[Focus]:
     filled = raster.denser(
         gauge.high_grade, gauge.sheet, frame.window(2 * rule.focus_span_um), rule.crowded_share
     )
-    filled &= gauge.sheet & (heights.to_floor > heights.to_surface)
+    filled &= gauge.sheet
+    filled[filled] = heights.to_floor[filled] > 0.8 * heights.to_surface[filled]
+    filled = raster.closed(filled, frame.window(rule.papilla_width_um))
     blobs = raster.blobs(filled, rule.focus_area_um2 / frame.pixel_um**2)
     wider_than_a_cuff = (blob for blob in blobs if gauge.span_um(blob.outline) >= 4 * rule.cuff_um)
     foci = [
