@@ -1,0 +1,12 @@
+package qupath.ext.cervipath.bridge;
+
+import java.nio.file.Path;
+import java.util.List;
+
+/** A classifier file, and what the bridge found in it. Java never parses one. */
+public record Classifier(Path file, Facts facts) {
+
+    public record TissueClass(String name, List<Integer> color, Double heldOutAccuracy) {}
+
+    public record Facts(String sha256, List<TissueClass> classes, double cellSizeUm, String recipe, String cannotGrade) {}
+}

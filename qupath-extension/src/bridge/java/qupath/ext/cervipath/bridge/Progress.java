@@ -1,0 +1,46 @@
+package qupath.ext.cervipath.bridge;
+
+import java.util.concurrent.CancellationException;
+
+/** Watches a job, and may stop it. */
+public interface Progress {
+
+    Progress NONE = (message, fraction) -> {};
+
+    /** The fraction is from 0 to 1, or negative if unknown. */
+    void update(String message, double fraction);
+
+    default void warn(String message) {}
+
+    default boolean isCancelled() {
+        return false;
+    }
+
+    /** The script editor stops a script by interrupting it. */
+    default void stopIfCancelled() {
+        if (isCancelled() || Thread.interrupted()) {
+            throw new CancellationException(Text.of("cancelled"));
+        }
+    }
+
+    /** For one of several equal parts of this job, counted from 0. */
+    default Progress part(String name, int index, int count) {
+        var whole = this;
+        return new Progress() {
+            @Override
+            public void update(String message, double fraction) {
+                whole.update(Text.of("progress.part", name, index + 1, count), (index + Math.max(0, fraction)) / count);
+            }
+
+            @Override
+            public void warn(String message) {
+                whole.warn(message);
+            }
+
+            @Override
+            public boolean isCancelled() {
+                return whole.isCancelled();
+            }
+        };
+    }
+}

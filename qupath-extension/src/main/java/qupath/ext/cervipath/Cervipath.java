@@ -1,0 +1,158 @@
+package qupath.ext.cervipath;
+
+import java.awt.Rectangle;
+import java.awt.image.BufferedImage;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.Consumer;
+import qupath.ext.cervipath.bridge.CervipathException;
+import qupath.ext.cervipath.bridge.Classifier;
+import qupath.ext.cervipath.bridge.Progress;
+import qupath.ext.cervipath.core.Batch;
+import qupath.ext.cervipath.core.BridgeClassifier;
+import qupath.ext.cervipath.core.Engine;
+import qupath.ext.cervipath.core.Exporter;
+import qupath.ext.cervipath.core.Grader;
+import qupath.ext.cervipath.core.Importer;
+import qupath.ext.cervipath.core.ProjectImages;
+import qupath.ext.cervipath.core.Result;
+import qupath.ext.cervipath.core.Reviewer;
+import qupath.ext.cervipath.core.Trainer;
+import qupath.ext.cervipath.core.Workspace;
+import qupath.lib.images.ImageData;
+import qupath.lib.projects.Project;
+import qupath.lib.projects.ProjectIO;
+import qupath.lib.projects.ProjectImageEntry;
+
+/**
+ * The scripting API, which the pane uses too.
+ *
+ * <pre>{@code
+ * def cervipath = Cervipath.of(getProject())
+ * cervipath.train('mine', 8, 'texture')
+ * cervipath.gradeProject('mine').check()
+ * cervipath.exportResults('results')
+ * }</pre>
+ *
+ * A classifier is given by its name in the project, or by the path of its file.
+ */
+public final class Cervipath {
+
+    private static volatile Workspace workspace = Workspace.HEADLESS;
+
+    private final ProjectImages images;
+    private final Progress progress;
+
+    private Cervipath(ProjectImages images, Progress progress) {
+        this.images = images;
+        this.progress = progress;
+    }
+
+    /** The project may be null, to grade a lone image with a classifier file. */
+    public static Cervipath of(Project<BufferedImage> project) {
+        return new Cervipath(new ProjectImages(project, workspace), new LoggedProgress());
+    }
+
+    /** From a .qpproj file or its folder. */
+    public static Cervipath open(String path) {
+        var given = new File(path).getAbsoluteFile();
+        var file = given.isDirectory() ? new File(given, "project.qpproj") : given;
+        try {
+            var shown = workspace.project().orElse(null);
+            boolean isShown = shown != null && Files.isSameFile(shown.getPath(), file.toPath());
+            return of(isShown ? shown : ProjectIO.loadProject(file, BufferedImage.class));
+        } catch (IOException | RuntimeException error) {
+            throw new CervipathException("error.project.open", file);
+        }
+    }
+
+    /** Downloads the private Python environment, unless it is there already. Returns its interpreter. */
+    public static Path setUpPython() {
+        return Engine.privateEnvironment().setUp(new LoggedProgress());
+    }
+
+    static void use(Workspace window) {
+        workspace = window;
+    }
+
+    public Cervipath reportingTo(Progress listener) {
+        return new Cervipath(images, listener);
+    }
+
+    public ProjectImages images() {
+        return images;
+    }
+
+    public ProjectImageEntry<BufferedImage> entry(String name) {
+        return images.entries().stream()
+                .filter(entry -> images.nameOf(entry).equals(name))
+                .findFirst()
+                .orElseThrow(() -> new CervipathException("error.image.unknown", name));
+    }
+
+    /** Trains on the project's annotations, and saves the classifier among its pixel classifiers. */
+    public Classifier train(String name, int classes, String recipe) {
+        return new Trainer(images, progress).train(name, classes, recipe);
+    }
+
+    /** For overlays, and for QuPath's own pixel classifier tools. */
+    public BridgeClassifier pixelClassifier(String classifier) {
+        return pixelClassifier(classifier, error -> {});
+    }
+
+    public BridgeClassifier pixelClassifier(String classifier, Consumer<CervipathException> onTileError) {
+        return new BridgeClassifier(new Trainer(images, progress).open(classifier), onTileError);
+    }
+
+    /** Draws the results on the image. As with any command, the caller saves it. */
+    public Result grade(ImageData<BufferedImage> image, String classifier) {
+        return new Grader(images, classifier, progress).grade(required(image));
+    }
+
+    /** Grades a project's image and saves it. */
+    public Result grade(ProjectImageEntry<BufferedImage> entry, String classifier) {
+        return new Grader(images, classifier, progress).grade(entry);
+    }
+
+    /** Grades a rectangle, in full-resolution pixels. The image's own grade stays as it is. */
+    public Result gradeRegion(ImageData<BufferedImage> image, String classifier, int x, int y, int width, int height) {
+        return new Grader(images, classifier, progress).gradeRegion(required(image), new Rectangle(x, y, width, height));
+    }
+
+    /** Grades and saves every image. One that fails stops no other: see {@link Batch#check}. */
+    public Batch gradeProject(String classifier) {
+        return new Grader(images, classifier, progress).grade(images.entries());
+    }
+
+    public Reviewer reviewer(String name) {
+        return new Reviewer(images, name);
+    }
+
+    /** Puts the results of {@code cervipath grade} on the project's images, and saves them. */
+    public Batch importResults(String folder) {
+        return new Importer(images, Path.of(folder)).importAll(progress);
+    }
+
+    public Result importResults(ImageData<BufferedImage> image, String folder) {
+        return new Importer(images, Path.of(folder)).importOnto(required(image));
+    }
+
+    /** Writes {@code summary.csv} and each slide's folder, with the reviews. Returns {@code index.html}. */
+    public Path exportResults(String folder) {
+        return new Exporter(images, progress).export(Path.of(folder).toAbsolutePath());
+    }
+
+    /** One image's report, with its review. */
+    public Path report(ProjectImageEntry<BufferedImage> entry) {
+        return new Exporter(images, progress).report(entry);
+    }
+
+    private static ImageData<BufferedImage> required(ImageData<BufferedImage> image) {
+        if (image == null) {
+            throw new CervipathException("error.image.none");
+        }
+        return image;
+    }
+}

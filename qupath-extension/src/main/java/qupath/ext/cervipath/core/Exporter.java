@@ -1,0 +1,81 @@
+package qupath.ext.cervipath.core;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.JsonObject;
+import java.awt.image.BufferedImage;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import qupath.ext.cervipath.bridge.CervipathException;
+import qupath.ext.cervipath.bridge.Disk;
+import qupath.ext.cervipath.bridge.Json;
+import qupath.ext.cervipath.bridge.Progress;
+import qupath.ext.cervipath.bridge.Text;
+import qupath.lib.projects.ProjectImageEntry;
+
+/** The project's results and reviews, as the folder that {@code cervipath grade} writes. */
+public final class Exporter {
+
+    private static final List<String> RECORDS = List.of(SlideFolder.RESULT, SlideFolder.FAILURE, SlideFolder.REVIEW);
+
+    private final ProjectImages images;
+    private final Progress progress;
+
+    public Exporter(ProjectImages images, Progress progress) {
+        this.images = images;
+        this.progress = progress;
+    }
+
+    /** Every image gets a row, graded or not. Returns the page that lists them. */
+    public Path export(Path out) {
+        var entries = images.entries();
+        Disk.makeFolder(out);
+        for (int index = 0; index < entries.size(); index++) {
+            progress.stopIfCancelled();
+            progress.update(Text.of("progress.export"), (double) index / entries.size());
+            var files = folderOf(entries.get(index), SlideFolder.of(entries.get(index)).files());
+            var folder = out.resolve(files.keySet().iterator().next()).getParent();
+            new SlideFolder(folder).write(byFileName(files));
+        }
+        var records = new HashMap<String, byte[]>();
+        for (var folder : Disk.list(out)) {
+            new SlideFolder(folder).files(RECORDS).forEach((name, content) -> records.put(folder.getFileName() + "/" + name, content));
+        }
+        Engine.bridge().summary(records, progress).forEach((name, content) -> Disk.write(out.resolve(name), content));
+        return out.resolve("index.html");
+    }
+
+    /** The slide's report in the project, brought up to date with its review. */
+    public Path report(ProjectImageEntry<BufferedImage> entry) {
+        var folder = SlideFolder.of(entry);
+        if (!folder.has(SlideFolder.REPORT)) {
+            throw new CervipathException("error.review.ungraded", entry.getImageName());
+        }
+        var report = folder.path().resolve(SlideFolder.REPORT);
+        if (folder.has(SlideFolder.REVIEW)) {
+            Disk.write(report, byFileName(folderOf(entry, folder.files())).get(SlideFolder.REPORT));
+        }
+        return report;
+    }
+
+    private Map<String, byte[]> folderOf(ProjectImageEntry<BufferedImage> entry, Map<String, byte[]> files) {
+        var name = images.nameOf(entry);
+        var error = SlideStatus.of(entry).error();
+        if (files.containsKey(SlideFolder.RESULT)) {
+            // The image may have been renamed since it was graded.
+            var record = Json.read(SlideFolder.of(entry).path().resolve(SlideFolder.RESULT), JsonObject.class);
+            record.addProperty("slide", name);
+            files.put(SlideFolder.RESULT, record.toString().getBytes(UTF_8));
+        } else if (error == null) {
+            error = Text.of("error.review.ungraded", name);
+        }
+        return Engine.bridge().slideFolder(name, error, files, progress);
+    }
+
+    private static Map<String, byte[]> byFileName(Map<String, byte[]> files) {
+        return files.keySet().stream().collect(Collectors.toMap(name -> name.substring(name.indexOf('/') + 1), files::get));
+    }
+}

@@ -1,0 +1,138 @@
+package qupath.ext.cervipath.core;
+
+import java.awt.image.BufferedImage;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import qupath.ext.cervipath.bridge.CervipathException;
+import qupath.ext.cervipath.bridge.Text;
+import qupath.lib.images.ImageData;
+import qupath.lib.io.PathIO;
+import qupath.lib.projects.Project;
+import qupath.lib.projects.ProjectImageEntry;
+
+/** Reading and changing a project's images, whether or not they are open. */
+public final class ProjectImages {
+
+    private final Project<BufferedImage> project;
+    private final Workspace workspace;
+    private final boolean wasOpen;
+
+    /** The project is null for an image that has none. */
+    public ProjectImages(Project<BufferedImage> project, Workspace workspace) {
+        this.project = project;
+        this.workspace = workspace;
+        wasOpen = isOpen();
+    }
+
+    public Project<BufferedImage> project() {
+        if (project == null || project.getPath() == null) {
+            throw new CervipathException("error.project.none");
+        }
+        return project;
+    }
+
+    public List<ProjectImageEntry<BufferedImage>> entries() {
+        return List.copyOf(project().getImageList());
+    }
+
+    public Optional<ProjectImageEntry<BufferedImage>> entryOf(ImageData<BufferedImage> data) {
+        return Optional.ofNullable(project == null || data == null ? null : project.getEntry(data));
+    }
+
+    /** Entries that share a name are told apart by their IDs. */
+    public String nameOf(ProjectImageEntry<BufferedImage> entry) {
+        var name = entry.getOriginalImageName();
+        boolean isShared = entries().stream().anyMatch(other -> other != entry && other.getOriginalImageName().equals(name));
+        return isShared ? name + " (entry " + entry.getID() + ")" : name;
+    }
+
+    public Optional<ImageData<BufferedImage>> shown(ProjectImageEntry<BufferedImage> entry) {
+        return workspace.openImages().stream().filter(data -> project.getEntry(data) == entry).findFirst();
+    }
+
+    /** An open image counts as it is now, saved or not. */
+    <T> T read(ProjectImageEntry<BufferedImage> entry, Function<ImageData<BufferedImage>, T> reader) {
+        var shown = shown(entry);
+        if (shown.isPresent()) {
+            return reader.apply(shown.get());
+        }
+        var data = load(entry);
+        try {
+            return reader.apply(data);
+        } finally {
+            ServerPixels.close(data);
+        }
+    }
+
+    /** Saves the image too, unless it is open with other unsaved changes, which are the user's to keep or drop. */
+    void update(ProjectImageEntry<BufferedImage> entry, Consumer<ImageData<BufferedImage>> edit) {
+        change(() -> read(entry, data -> {
+            checkReadable(entry);
+            boolean wasSaved = !data.isChanged();
+            edit.accept(data);
+            if (wasSaved) {
+                save(entry, data);
+            }
+            return null;
+        }));
+    }
+
+    /** Runs a change, and writes the project's list of images. */
+    void change(Runnable change) {
+        workspace.change(() -> {
+            // If it has been opened again since, this stale copy would overwrite it.
+            if (wasOpen && !isOpen()) {
+                throw new CancellationException(Text.of("cancelled.project"));
+            }
+            change.run();
+            if (project != null) {
+                try {
+                    project.syncChanges();
+                } catch (IOException error) {
+                    throw new CervipathException("error.write", project.getPath(), error);
+                }
+            }
+        });
+    }
+
+    private boolean isOpen() {
+        return project != null && workspace.project().orElse(null) == project;
+    }
+
+    private ImageData<BufferedImage> load(ProjectImageEntry<BufferedImage> entry) {
+        checkReadable(entry);
+        try {
+            return entry.readImageData();
+        } catch (IOException | RuntimeException error) {
+            throw new CervipathException("error.image.open", entry.getImageName(), error.getMessage());
+        }
+    }
+
+    /** QuPath opens an unreadable data file as an empty one, and saving that would destroy it. */
+    private static void checkReadable(ProjectImageEntry<BufferedImage> entry) {
+        if (entry.hasImageData()) {
+            try {
+                PathIO.readImageData(dataFile(entry), entry.getServerBuilder());
+            } catch (IOException | RuntimeException error) {
+                throw new CervipathException("error.image.data", entry.getImageName(), dataFile(entry));
+            }
+        }
+    }
+
+    static Path dataFile(ProjectImageEntry<BufferedImage> entry) {
+        return entry.getEntryPath().resolve("data.qpdata");
+    }
+
+    private static void save(ProjectImageEntry<BufferedImage> entry, ImageData<BufferedImage> data) {
+        try {
+            entry.saveImageData(data);
+        } catch (IOException error) {
+            throw new CervipathException("error.write", dataFile(entry), error);
+        }
+    }
+}

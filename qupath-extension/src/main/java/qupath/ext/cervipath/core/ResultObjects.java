@@ -1,0 +1,91 @@
+package qupath.ext.cervipath.core;
+
+import java.awt.image.BufferedImage;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.Stream;
+import qupath.ext.cervipath.bridge.CervipathException;
+import qupath.lib.images.ImageData;
+import qupath.lib.io.PathIO;
+import qupath.lib.objects.PathObject;
+import qupath.lib.objects.PathObjects;
+import qupath.lib.regions.ImageRegion;
+
+/** The objects that Cervipath draws on an image, as distinct from the user's. */
+public final class ResultObjects {
+
+    static final String CLASS_PREFIX = "Cervipath: ";
+    private static final String KIND = "cervipath";
+    private static final String SCOPE = "scope";
+    private static final String SELECTION = "selection";
+
+    private ResultObjects() {}
+
+    /** Whatever its class is now. Nothing that Cervipath drew is ever trained on. */
+    static boolean isMarked(PathObject object) {
+        return object.hasMetadata() && object.getMetadata().containsKey(KIND);
+    }
+
+    /** One that the user has given another class is no longer Cervipath's to replace. */
+    private static boolean isOwn(PathObject object) {
+        return isMarked(object) && String.valueOf(object.getPathClass()).startsWith(CLASS_PREFIX);
+    }
+
+    public static List<PathObject> ofKind(ImageData<BufferedImage> data, String kind) {
+        return own(data).filter(object -> kind.equals(object.getMetadata().get(KIND))).toList();
+    }
+
+    static boolean isOfSelection(PathObject object) {
+        return SELECTION.equals(object.getMetadata().get(SCOPE));
+    }
+
+    static List<PathObject> parse(byte[] geoJson, Object source) {
+        try {
+            var objects = PathIO.readObjectsFromGeoJSON(new ByteArrayInputStream(geoJson));
+            return objects.stream().filter(ResultObjects::isOwn).toList();
+        } catch (IOException | RuntimeException error) {
+            throw new CervipathException("error.damaged", source, error.getMessage());
+        }
+    }
+
+    /** In place of all earlier results. */
+    static void showImage(ImageData<BufferedImage> data, List<PathObject> objects, Result result, Review review) {
+        replace(data, own(data).toList(), objects, review);
+        var measurements = data.getHierarchy().getRootObject().getMeasurementList();
+        measurements.put("Cervipath: Involvement", result.involvement());
+        measurements.put("Cervipath: Score", result.score());
+    }
+
+    /** In place of the last selection's results only. The objects' positions are relative to the bounds. */
+    static void showSelection(ImageData<BufferedImage> data, List<PathObject> objects, ImageRegion bounds, Review review) {
+        var moved = objects.stream().map(object -> {
+            var copy = PathObjects.createAnnotationObject(object.getROI().translate(bounds.getX(), bounds.getY()), object.getPathClass());
+            copy.setName(object.getName());
+            copy.setLocked(true);
+            copy.getMeasurementList().putAll(object.getMeasurementList());
+            copy.getMetadata().putAll(object.getMetadata());
+            copy.getMetadata().put(SCOPE, SELECTION);
+            return copy;
+        });
+        replace(data, own(data).filter(ResultObjects::isOfSelection).toList(), moved.toList(), review);
+    }
+
+    static void showDismissals(ImageData<BufferedImage> data, Review review) {
+        var findings = Finding.all(data);
+        findings.forEach(finding -> finding.showAsDismissed(review.dismisses(finding)));
+        data.getHierarchy().fireObjectClassificationsChangedEvent(ResultObjects.class, findings.stream().map(Finding::object).toList());
+    }
+
+    private static void replace(ImageData<BufferedImage> data, List<PathObject> old, List<PathObject> objects, Review review) {
+        var hierarchy = data.getHierarchy();
+        hierarchy.getSelectionModel().deselectObjects(old);
+        hierarchy.removeObjects(old, true);
+        hierarchy.addObjects(objects);
+        showDismissals(data, review);
+    }
+
+    private static Stream<PathObject> own(ImageData<BufferedImage> data) {
+        return data.getHierarchy().getAnnotationObjects().stream().filter(ResultObjects::isOwn);
+    }
+}

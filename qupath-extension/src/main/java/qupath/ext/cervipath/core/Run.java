@@ -1,0 +1,40 @@
+package qupath.ext.cervipath.core;
+
+import java.awt.image.BufferedImage;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import qupath.ext.cervipath.bridge.CervipathException;
+import qupath.ext.cervipath.bridge.Json;
+import qupath.lib.images.ImageData;
+import qupath.lib.objects.PathObject;
+import qupath.lib.projects.Project;
+import qupath.lib.projects.ProjectImageEntry;
+
+/** One slide's results, from the bridge or from a folder, checked and ready to be put on its image. */
+record Run(Map<String, byte[]> files, Result result, List<PathObject> objects) {
+
+    static Run of(Map<String, byte[]> files, Object source) {
+        if (!files.containsKey(SlideFolder.OBJECTS)) {
+            throw new CervipathException("error.damaged", source, SlideFolder.OBJECTS);
+        }
+        return new Run(files, Json.read(files.get(SlideFolder.RESULT), Result.class), ResultObjects.parse(files.get(SlideFolder.OBJECTS), source));
+    }
+
+    void store(ProjectImages images, ImageData<BufferedImage> data) {
+        var review = images.entryOf(data).map(entry -> store(images.project(), entry)).orElse(Review.NONE);
+        ResultObjects.showImage(data, objects, result, review);
+    }
+
+    private Review store(Project<BufferedImage> project, ProjectImageEntry<BufferedImage> entry) {
+        var folder = SlideFolder.of(entry);
+        var kept = new HashMap<>(files);
+        if (!folder.review().equals(Review.NONE)) {
+            kept.remove(SlideFolder.REVIEW);
+        }
+        folder.write(kept);
+        SlideStatus.setError(entry, null);
+        SlideStatus.publish(project, entry);
+        return folder.review();
+    }
+}

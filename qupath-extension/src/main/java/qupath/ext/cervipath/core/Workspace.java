@@ -1,0 +1,26 @@
+package qupath.ext.cervipath.core;
+
+import java.awt.image.BufferedImage;
+import java.util.List;
+import java.util.Optional;
+import qupath.lib.images.ImageData;
+import qupath.lib.projects.Project;
+
+/** What is open in QuPath's window. Without a window, nothing is. */
+public interface Workspace {
+
+    Workspace HEADLESS = new Workspace() {};
+
+    default Optional<Project<BufferedImage>> project() {
+        return Optional.empty();
+    }
+
+    default List<ImageData<BufferedImage>> openImages() {
+        return List.of();
+    }
+
+    /** Makes a change while the user can neither open nor close an image, and then shows it. */
+    default void change(Runnable change) {
+        change.run();
+    }
+}

@@ -1,0 +1,97 @@
+package qupath.ext.cervipath.ui;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.stream.Stream;
+import javafx.application.Platform;
+import javafx.geometry.HPos;
+import javafx.scene.Node;
+import javafx.scene.control.Label;
+import javafx.scene.control.TitledPane;
+import javafx.scene.control.ToggleButton;
+import javafx.scene.control.ToggleGroup;
+import javafx.scene.layout.ColumnConstraints;
+import javafx.scene.layout.GridPane;
+import javafx.scene.layout.Priority;
+import qupath.ext.cervipath.bridge.Text;
+import qupath.ext.cervipath.core.PaintedAreas;
+import qupath.ext.cervipath.core.TissueClasses;
+import qupath.lib.gui.prefs.PathPrefs;
+import qupath.lib.gui.viewer.tools.PathTools;
+import qupath.lib.objects.classes.PathClass;
+
+/** Step 1: pick a class, paint it, and see how much of each there is. */
+final class AnnotateSection {
+
+    final TitledPane node;
+
+    private final Session session;
+    private final ToggleGroup brushes = new ToggleGroup();
+    private final Map<PathClass, Label> here = new HashMap<>();
+    private final Map<PathClass, Label> inProject = new HashMap<>();
+    private final PaintedAreas areas = new PaintedAreas();
+    private final ExecutorService counter = Executors.newSingleThreadExecutor(Thread.ofPlatform().name("cervipath-areas").daemon().factory());
+
+    AnnotateSection(Session session) {
+        this.session = session;
+        node = Controls.section("annotate", Controls.wrapped(Text.of("annotate.hint"), "hint"), classTable());
+        brushes.selectedToggleProperty().subscribe((old, chosen) -> paintWith(chosen == null ? null : (PathClass) chosen.getUserData()));
+        // Otherwise a rectangle drawn to be graded would become a training annotation.
+        session.status.busy.subscribe(() -> brushes.selectToggle(null));
+        session.qupath.getToolManager().selectedToolProperty().subscribe(tool -> {
+            if (tool == PathTools.RECTANGLE) {
+                brushes.selectToggle(null);
+            }
+        });
+        session.onRefresh(this::refresh);
+    }
+
+    private GridPane classTable() {
+        var table = new GridPane(10, 1);
+        var names = new ColumnConstraints();
+        names.setHgrow(Priority.ALWAYS);
+        var numbers = new ColumnConstraints();
+        numbers.setHalignment(HPos.RIGHT);
+        table.getColumnConstraints().addAll(names, numbers, numbers);
+        table.addRow(0, Stream.of("annotate.unit", "annotate.here", "annotate.project").map(key -> Controls.wrapped(Text.of(key), "hint")).toArray(Node[]::new));
+        for (var tissue : TissueClasses.all()) {
+            var brush = Controls.wide(new ToggleButton(tissue.getName(), Controls.dot(tissue.getColor())));
+            brush.getStyleClass().add("brush");
+            brush.setUserData(tissue);
+            brush.setToggleGroup(brushes);
+            here.put(tissue, new Label());
+            inProject.put(tissue, new Label());
+            table.addRow(table.getRowCount(), brush, here.get(tissue), inProject.get(tissue));
+        }
+        return table;
+    }
+
+    private void paintWith(PathClass tissue) {
+        PathPrefs.autoSetAnnotationClassProperty().set(tissue);
+        var tools = session.qupath.getToolManager();
+        if (tissue != null) {
+            var available = session.qupath.getAvailablePathClasses();
+            available.addAll(TissueClasses.all().stream().filter(each -> !available.contains(each)).toList());
+            // The brush would add to the selected annotation, whatever its class.
+            session.image().ifPresent(data -> data.getHierarchy().getSelectionModel().clearSelection());
+            tools.setSelectedTool(PathTools.BRUSH);
+        } else if (tools.getSelectedTool() == PathTools.BRUSH) {
+            tools.setSelectedTool(PathTools.MOVE);
+        }
+    }
+
+    private void refresh() {
+        show(here, session.image().map(PaintedAreas::in).orElse(Map.of()));
+        if (session.project().isPresent()) {
+            var images = session.api().images();
+            CompletableFuture.supplyAsync(() -> areas.in(images), counter).thenAcceptAsync(total -> show(inProject, total), Platform::runLater);
+        }
+    }
+
+    private static void show(Map<PathClass, Label> labels, Map<PathClass, Double> areas) {
+        labels.forEach((tissue, label) -> label.setText(areas.containsKey(tissue) ? Text.of("annotate.area", areas.get(tissue)) : "–"));
+    }
+}
