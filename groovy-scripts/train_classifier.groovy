@@ -106,7 +106,7 @@ images.collate(4 * Runtime.runtime.availableProcessors()).each { measureImages(i
 def forest = readModelFile('forest.json').asMap().collectEntries { key, value -> [key, value.asInt] }
 println "Growing $forest.trees trees"
 def table = asTable(samples)
-def preprocessor = FeaturePreprocessor.builder().normalize(Normalization.MEAN_VARIANCE).missingValue(0).build(table, true)
+def preprocessor = standardise(table)
 def (model, trees) = growForest(table, samples*.label as int[], forest, recipe.get('most_nodes').asInt, random)
 
 // 4. Save it in QuPath's format, with Cervipath's notes.
@@ -294,6 +294,13 @@ Mat asTable(List<Sample> samples) {
     FloatIndexer indexer = table.createIndexer()
     samples.eachWithIndex { Sample sample, int row -> indexer.put(row, sample.features) }
     table
+}
+
+/** Gives each feature zero mean and unit variance, and returns the description of that step. */
+def standardise(Mat table) {
+    def step = FeaturePreprocessor.builder().normalize(Normalization.MEAN_VARIANCE).missingValue(0).build(table, true)
+    // QuPath scales a constant feature by infinity, which is not JSON. No tree splits on such a feature.
+    JsonParser.parseString(GsonTools.instance.toJson(step).replace('Infinity', '1.0'))
 }
 
 // ---- Forest

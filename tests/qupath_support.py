@@ -10,6 +10,7 @@ from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 import pytest
+import shapely.geometry
 
 SCRIPTS = Path(__file__).parents[1] / "groovy-scripts"
 
@@ -134,6 +135,17 @@ def installed_qupath(sandbox):
     if sys.platform != "linux":
         pytest.skip("only on Linux can QuPath be kept away from the user's own preferences")
     return QuPath(folder, sandbox)
+
+
+def annotation(shape, class_name, **properties):
+    """A GeoJSON feature that QuPath imports."""
+    classified = {"classification": {"name": class_name, "color": [9, 9, 9]}} if class_name else {}
+    properties = {"objectType": "annotation"} | classified | properties
+    return {"type": "Feature", "geometry": shapely.geometry.mapping(shape), "properties": properties}
+
+
+def write_geojson(path, features):
+    Path(path).write_text(json.dumps({"type": "FeatureCollection", "features": features}))
 
 
 def snapshot(folder):
