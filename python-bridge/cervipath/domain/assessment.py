@@ -41,6 +41,12 @@ class Reason(StrEnum):
     PATCHY = "patchy"
     NARROW = "narrow"
     AT_IMAGE_EDGE = "at image edge"
+    UNCONVINCING = "unconvincing"
+    NOT_BENIGN = "not clearly benign"
+    UNFAMILIAR_STAIN = "unfamiliar stain"
+    OUT_OF_FOCUS = "out of focus"
+    WRONG_SCALE = "wrong scale"
+    SLIGHT = "below operating point"
     WITHIN_LOWER_THIRD = "within lower third"
     LOW_GRADE = "low grade"
 
@@ -65,6 +71,27 @@ _MEANINGS = {
         Grade.REVIEW,
         "High-grade epithelium runs out of the image, so its height is unknown.",
     ),
+    Reason.UNCONVINCING: (
+        Grade.REVIEW,
+        "A focus passes the lower third, but the classifier is unsure of it.",
+    ),
+    Reason.NOT_BENIGN: (
+        Grade.REVIEW,
+        "The classifier cannot call this tissue benign. Look for HSIL and for invasion.",
+    ),
+    Reason.UNFAMILIAR_STAIN: (
+        Grade.REVIEW,
+        "The stain is unlike that of the training slides, as with immunohistochemistry or a faded section.",
+    ),
+    Reason.OUT_OF_FOCUS: (
+        Grade.REVIEW,
+        "The scan is far less sharp than the training slides: out of focus, or its pixel size is wrong.",
+    ),
+    Reason.WRONG_SCALE: (
+        Grade.REVIEW,
+        "Detail is not the size that it is on the training slides. Check the pixel size.",
+    ),
+    Reason.SLIGHT: (Grade.LSIL, "A few weakly voted high-grade pixels lie in clearly benign epithelium."),
     Reason.WITHIN_LOWER_THIRD: (Grade.LSIL, "High-grade pixels stay within the lower third."),
     Reason.LOW_GRADE: (Grade.LSIL, "The epithelium shows low-grade change."),
 }
@@ -83,6 +110,8 @@ class Finding:
     """Of the epithelium there; None where it could not be measured, as for `involvement`."""
     involvement: float | None
     outline_um: Polyline
+    suspicion: float | None = None
+    """From 0 to 1, for high-grade tissue weighed by a forest's votes."""
 
     @property
     def grade(self) -> Grade:
@@ -131,6 +160,18 @@ class Guides:
     surface: tuple[Polyline, ...] = ()
 
 
+@dataclass(frozen=True)
+class UncertainRegion:
+    """A square, given by its centre, where the forest wavers between two classes."""
+
+    x_um: float
+    y_um: float
+    size_um: float
+    rivals: tuple[Tissue, Tissue]
+    margin: float
+    """The winner's lead, as a share of the trees."""
+
+
 @dataclass(frozen=True, eq=False)
 class Assessment:
     grade: Grade
@@ -147,3 +188,7 @@ class Assessment:
     endocervix_present: bool
     settings: dict[str, float]
     """The rule's thresholds, by name."""
+    suspicion: float | None = None
+    """The highest operating point at which the slide is HSIL or Review. None without a forest's votes."""
+    uncertain: tuple[UncertainRegion, ...] = ()
+    """Least sure first."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from cervipath.domain.assessment import Assessment, Finding, Grade
+from cervipath.domain.assessment import Assessment, Finding, Grade, UncertainRegion
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Provenance:
     synthetic: bool
     """The classifier was trained on synthetic slides."""
     version: str
+    training_slides: tuple[str, ...] | None = None
+    """Fingerprints of their names. None for a classifier that does not say."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,3 +53,7 @@ class SlideResult:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.assessment.findings
+
+    @property
+    def uncertain(self) -> tuple[UncertainRegion, ...]:
+        return self.assessment.uncertain

@@ -1,6 +1,6 @@
 """Finding the pieces of tissue, and assessing each on a crop of its own."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from cervipath.grading.raster import Frame, Image, Mask, Points
 from cervipath.grading.sheets import assess_sheet
 from cervipath.grading.thresholds import Rule
 from cervipath.grading.tracing import PROFILE_STEP_UM, simplified
+from cervipath.grading.weighing import Scales
 
 _ROW_UM = 1000
 
@@ -26,6 +27,8 @@ class Evidence:
     guides: list[Guides] = field(default_factory=list)
     has_epithelium: bool = False
     has_endocervix: bool = False
+    doubt: float = 0
+    """The greatest share of epithelium in any wide window that is not clearly benign."""
 
     @property
     def grade(self) -> Grade:
@@ -48,7 +51,7 @@ def find_pieces(tissues: Image, frame: Frame, rule: Rule) -> list[Points]:
 
 
 def assess_piece(
-    number: int, outline: Points, tissues: Image, frame: Frame, rule: Rule
+    number: int, outline: Points, tissues: Image, votes: Image | None, frame: Frame, rule: Rule
 ) -> tuple[Piece, Evidence]:
     box = raster.box_round(outline, round(rule.cleft_um / frame.pixel_um) + 2, tissues.shape)
     tissues, frame = tissues[box.slices], frame.within(box)
@@ -57,6 +60,8 @@ def assess_piece(
     evidence = Evidence()
     if (own & is_squamous(tissues)).any():
         evidence = _examine(number, tissues, inside, own, frame, rule)
+        if votes is not None:
+            _weigh(number, evidence, Scales(tissues, own, votes[:, *box.slices], frame, rule), frame)
     glands = own & (tissues == Tissue.ENDOCERVIX.value)
     if frame.area_um2(glands) >= rule.epithelium_area_um2:
         glands = raster.majority(glands, frame.window(rule.speckle_um))
@@ -87,6 +92,12 @@ def _examine(number: int, tissues: Image, inside: Mask, own: Mask, frame: Frame,
         leftover = _leftover(compartments.high_grade & unsettled, epithelium, own, frame, rule)
         evidence.findings += [_finding(number, focus, frame) for focus in leftover]
     return evidence
+
+
+def _weigh(number: int, evidence: Evidence, scales: Scales, frame: Frame) -> None:
+    evidence.findings = [scales.weigh(finding) for finding in evidence.findings]
+    evidence.doubt, areas = scales.survey([f for f in evidence.findings if f.grade.rank <= Grade.REVIEW.rank])
+    evidence.findings += [replace(_finding(number, area, frame), suspicion=doubt) for area, doubt in areas]
 
 
 def _leftover(high_grade: Mask, epithelium: Mask, tissue: Mask, frame: Frame, rule: Rule) -> list[Focus]:

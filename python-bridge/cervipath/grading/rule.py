@@ -7,14 +7,15 @@ from dataclasses import asdict, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cervipath.domain.assessment import Assessment, Finding, Grade
+from cervipath.domain.assessment import Assessment, Finding, Grade, Piece, Polyline, Reason
 from cervipath.domain.tissue import SQUAMOUS, Tissue
 from cervipath.grading.compartments import BEYOND
 from cervipath.grading.label_maps import areas_mm2, checked_pixel_size, tissue_map
 from cervipath.grading.pieces import assess_piece, find_pieces
-from cervipath.grading.raster import Frame
+from cervipath.grading.raster import Frame, Image
 from cervipath.grading.thresholds import Rule
-from cervipath.grading.tracing import join_guides
+from cervipath.grading.tracing import join_guides, simplified
+from cervipath.grading.uncertainty import least_sure
 from cervipath.support.threads import map_in_threads
 
 __all__ = ["Rule", "grade_label_map"]
@@ -37,11 +38,16 @@ def grade_label_map(
     classes: Sequence[Tissue | str] | None = None,
     *,
     rule: Rule = _DEFAULT_RULE,
+    votes: Image | None = None,
+    unfamiliar: Reason | None = None,
 ) -> Assessment:
     """Grade a 2D map of class indices.
 
     By default 0 to 7 are the values of `Tissue`; otherwise `classes` gives a `Tissue` or a class
     name for each value. 255 is glass that was skipped.
+
+    `votes` holds each `Tissue`'s share of a forest's trees, from 0 to 255, and findings are then weighed
+    by them. `unfamiliar` says why the map cannot be trusted, and makes any tissue Review.
     """
     pixel_um = checked_pixel_size(pixel_size_um)
     tissues = tissue_map(labels, classes)
@@ -49,18 +55,26 @@ def grade_label_map(
 
     # Taking every nth pixel, unlike a vote, keeps the share of scattered classes.
     step = max(1, min(int(_FINE_ENOUGH_UM / pixel_um), *tissues.shape))
-    tissues = np.pad(tissues[step // 2 :: step, step // 2 :: step], _MARGIN, constant_values=BEYOND)
+    sampled = (slice(step // 2, None, step),) * 2
+    tissues = np.pad(tissues[sampled], _MARGIN, constant_values=BEYOND)
+    sides = None if votes is None else _high_and_benign(votes[:, *sampled])
     frame = Frame(pixel_um * step, -_MARGIN, -_MARGIN)
-    outlines = enumerate(find_pieces(tissues, frame, rule), 1)
-    assessed = list(map_in_threads(lambda each: assess_piece(*each, tissues, frame, rule), outlines))
+    outlines = find_pieces(tissues, frame, rule)
+    assessed = list(
+        map_in_threads(lambda each: assess_piece(*each, tissues, sides, frame, rule), enumerate(outlines, 1))
+    )
     pieces, evidence = [piece for piece, _ in assessed], [found for _, found in assessed]
+    findings = sorted((finding for found in evidence for finding in found.findings), key=_worst_first)
+    if unfamiliar and pieces:
+        findings = _distrusted(findings, pieces, [frame.to_um(each) for each in outlines], unfamiliar)
+        pieces = [replace(piece, grade=Grade.REVIEW) for piece in pieces]
 
     grade = min((piece.grade for piece in pieces), key=lambda each: each.rank, default=Grade.INSUFFICIENT)
-    findings = sorted((finding for found in evidence for finding in found.findings), key=_worst_first)
+    doubt = None if votes is None else max((found.doubt for found in evidence), default=0.0)
     return Assessment(
         grade=grade,
         involvement=max((finding.involvement or 0.0 for finding in findings), default=0.0),
-        score=_score(grade, findings, areas),
+        score=_score(grade, findings, areas, doubt),
         findings=tuple(replace(finding, number=number) for number, finding in enumerate(findings, 1)),
         pieces=tuple(pieces),
         profiles=tuple(profile for found in evidence for profile in found.profiles),
@@ -70,18 +84,50 @@ def grade_label_map(
         area_mm2=areas,
         endocervix_present=any(found.has_endocervix for found in evidence),
         settings={name: float(value) for name, value in asdict(rule).items()},
+        suspicion=None if doubt is None else max([doubt, *map(_highest_bar, findings)]),
+        uncertain=() if votes is None else least_sure(votes, pixel_um),
     )
 
 
-def _worst_first(finding: Finding) -> tuple[int, float, float]:
-    return finding.grade.rank, -round(finding.involvement or 0, 1), -finding.length_um
+def _high_and_benign(votes: Image) -> Image:
+    sides = np.stack([votes[Tissue.HSIL], votes[Tissue.LSIL] + votes[Tissue.EXOCERVIX]])
+    return np.pad(sides, [(0, 0), (_MARGIN, _MARGIN), (_MARGIN, _MARGIN)])
 
 
-def _score(grade: Grade, findings: Sequence[Finding], areas: dict[Tissue, float]) -> float:
+def _distrusted(
+    findings: list[Finding], pieces: list[Piece], outlines_um: list[Polyline], reason: Reason
+) -> list[Finding]:
+    """The reason comes first, on the largest piece, and no focus counts as HSIL."""
+    largest = max(pieces, key=lambda piece: piece.area_mm2)
+    outline = simplified(outlines_um[largest.number - 1], 2 * _FINE_ENOUGH_UM, closed=True)
+    span_um = float(np.ptp(outline, axis=0).max())
+    warning = Finding(0, largest.number, reason, largest.x_um, largest.y_um, span_um, None, None, outline)
+    return [
+        warning,
+        *(replace(f, reason=Reason.UNCONVINCING) if f.grade == Grade.HSIL else f for f in findings),
+    ]
+
+
+def _highest_bar(finding: Finding) -> float:
+    """The highest operating point at which the finding is still HSIL or Review."""
+    is_flagged = finding.grade.rank <= Grade.REVIEW.rank
+    if is_flagged and (finding.suspicion is None or finding.involvement is not None):
+        return 1.0
+    return finding.suspicion or 0.0
+
+
+def _worst_first(finding: Finding) -> tuple[int, float, float, float]:
+    involvement, suspicion = round(finding.involvement or 0, 1), round(finding.suspicion or 0, 1)
+    return finding.grade.rank, -involvement, -suspicion, -finding.length_um
+
+
+def _score(
+    grade: Grade, findings: Sequence[Finding], areas: dict[Tissue, float], doubt: float | None
+) -> float:
     """Each grade has its own band. The length keeps a real lesion in a large cone from ranking last."""
     squamous = sum(areas[tissue] for tissue in SQUAMOUS)
     share = areas[Tissue.HSIL] / squamous if squamous else 0.0
     longest_um = max((each.length_um for each in findings if each.grade.rank <= Grade.REVIEW.rank), default=0)
-    suspicion = 0.7 * math.sqrt(share) + 0.3 * longest_um / (longest_um + 1000)
+    extent = 0.7 * math.sqrt(share) + 0.3 * longest_um / (longest_um + 1000)
     low, high = _SCORE_BANDS[grade]
-    return low + (high - low) * suspicion
+    return low + (high - low) * (extent if doubt is None else (extent + doubt) / 2)

@@ -51,9 +51,14 @@ class Rule:
     """A smaller island of stroma is speckle."""
     papilla_spacing_um: float = 65
     """Three islands within this of one of them are inflammation or noise, not papillae."""
-
     cut_slope: float = 0.4
     """A free edge that climbs from the base more steeply, in µm per µm, is a cut end."""
+    operating_point: float = 0.62
+    """The suspicion from which unmeasured tissue is Review. Lower misses less and reviews more."""
+    benign_vote_share: float = 0.66
+    """Epithelium is clearly benign where this share of the trees vote normal or LSIL."""
+    context_um: float = 300
+    """The window in which a finding's surroundings are judged."""
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():

@@ -61,6 +61,11 @@ class Classifier:
         self._sha256 = self._sha256 or hashlib.sha256(self.to_bytes()).hexdigest()
         return self._sha256
 
+    def with_notes(self, **notes: Any) -> "Classifier":
+        """An unsaved copy with these notes added."""
+        merged = {"format_version": FORMAT_VERSION, **self.notes, **notes}
+        return Classifier({**self.document, "cervipath": merged}, self.forest, self.name)
+
     def to_bytes(self) -> bytes:
         document = copy.deepcopy(self.document)
         header = split_at_model(document)[1]["statmodel"]["opencv_ml_rtrees"]

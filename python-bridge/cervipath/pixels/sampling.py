@@ -1,4 +1,4 @@
-"""Drawing training pixels from annotations, equally from each class and from each slide that has it."""
+"""Drawing training pixels from annotations, equally from each class and evenly from the slides that have it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -16,6 +16,7 @@ from cervipath.pixels.recipes import Recipe
 from cervipath.pixels.restaining import restain
 from cervipath.pixels.segmentation import cell_extent
 from cervipath.slides.annotations import Annotation
+from cervipath.slides.appearance import Appearance, measure_appearance
 from cervipath.slides.slide import Slide
 from cervipath.support.progress import Progress
 from cervipath.support.threads import map_in_threads
@@ -65,6 +66,14 @@ def painted_areas(image: TrainingImage, pixel_size_um: float) -> Painted:
     }
 
 
+def painted_appearance(image: TrainingImage, painted: Painted, pixel_size_um: float) -> Appearance | None:
+    """How the slide looks where its tissue was annotated."""
+    polygons = [polygon for tissue, parts in painted.items() if tissue != Tissue.GLASS for polygon in parts]
+    points_um = shapely.get_coordinates(shapely.point_on_surface(polygons)) * pixel_size_um
+    with image.open() as slide:
+        return measure_appearance(slide, points_um)
+
+
 def draw_samples(
     images: Sequence[TrainingImage],
     painted: Sequence[Painted],
@@ -102,13 +111,11 @@ def draw_samples(
 
 
 def _share_out(quota: int, areas: NDArray[np.float64]) -> NDArray[np.int64]:
-    """Equal shares, except that a slide with too few pixels passes the rest of its share on.
+    """By the root of each slide's painted area: more paint shows more variety, but no slide drowns the rest.
 
-    A class with too few pixels altogether repeats them, so that a small HSIL stroke is not outvoted.
+    A class with too few pixels repeats them, so that a small HSIL stroke is not outvoted.
     """
-    ordered = np.sort(areas)
-    levels = (quota - (np.cumsum(ordered) - ordered)) / np.arange(len(areas), 0, -1)
-    shares = np.minimum(areas, levels.max()) if areas.sum() > quota else areas
+    shares = np.sqrt(areas)
     return np.diff(np.rint(np.cumsum(shares) / shares.sum() * quota), prepend=0).astype(np.int64)
 
 

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from cervipath.domain.tissue import CLASS_SETS, Tissue
 from cervipath.evaluation.splits import grouped_folds
 from cervipath.pixels.classifier import FORMAT_VERSION, Classifier
+from cervipath.pixels.familiarity import appearance_ranges
 from cervipath.pixels.growing import ForestSettings, grow_forest
 from cervipath.pixels.recipes import Recipe
 from cervipath.pixels.rtrees_json import model_header
-from cervipath.pixels.sampling import Painted, TrainingImage, draw_samples, painted_areas
+from cervipath.pixels.sampling import Painted, TrainingImage, draw_samples, painted_appearance, painted_areas
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.progress import Progress, no_progress
+from cervipath.support.threads import map_in_threads
 from cervipath.support.version import __version__
 
 _FOLDS = 3
@@ -37,7 +39,7 @@ def train(
     if seed < 0:
         raise CervipathError(f"The seed is {seed}. Give a whole number from 0 up.")
     unused = _unused_annotations(images)
-    images, painted = _paint(images, recipe)
+    images, painted = _paint(images, recipe.pixel_size_um)
     output_of = {tissue: CLASS_SETS[classes][tissue] for tissue in sorted(set().union(*painted))}
     names = list(dict.fromkeys(output_of.values()))
     if len(names) < 2:
@@ -67,7 +69,7 @@ def train(
         "recipe": recipe.name,
         "seed": seed,
         "synthetic": synthetic,
-        "training_slides": [image.name for image in images],
+        **_training_notes(images, painted, recipe.pixel_size_um),
         "unused_annotations": unused,
         "classes": {
             name: {
@@ -81,6 +83,21 @@ def train(
     return Classifier(document, forest)
 
 
+def add_training_notes(classifier: Classifier, images: Sequence[TrainingImage]) -> Classifier:
+    """A copy of a classifier trained in QuPath that knows its training slides and how they look."""
+    notes = _training_notes(*_paint(images, classifier.pixel_size_um), classifier.pixel_size_um)
+    return classifier.with_notes(**{**notes, **classifier.notes, "appearance": notes["appearance"]})
+
+
+def _training_notes(
+    images: list[TrainingImage], painted: list[Painted], pixel_size_um: float
+) -> dict[str, Any]:
+    looks = map_in_threads(
+        lambda each: painted_appearance(*each, pixel_size_um), zip(images, painted, strict=True)
+    )
+    return {"training_slides": [image.name for image in images], "appearance": appearance_ranges(list(looks))}
+
+
 def _unused_annotations(images: Sequence[TrainingImage]) -> dict[str, int]:
     annotations = (annotation for image in images for annotation in image.annotations)
     unused = Counter(each.class_name or "(no class)" for each in annotations if each.tissue is None)
@@ -90,12 +107,14 @@ def _unused_annotations(images: Sequence[TrainingImage]) -> dict[str, int]:
     return dict(unused)
 
 
-def _paint(images: Sequence[TrainingImage], recipe: Recipe) -> tuple[list[TrainingImage], list[Painted]]:
+def _paint(
+    images: Sequence[TrainingImage], pixel_size_um: float
+) -> tuple[list[TrainingImage], list[Painted]]:
     """The images that have something to learn from, and their areas."""
     usable, painted = [], []
     for image in images:
-        areas = painted_areas(image, recipe.pixel_size_um)
-        lost = {each.tissue.label for each in image.annotations if each.tissue not in (None, *areas)}  # type: ignore[union-attr]
+        areas = painted_areas(image, pixel_size_um)
+        lost = {t.label for each in image.annotations if (t := each.tissue) is not None and t not in areas}
         if lost:
             _warn(
                 f"In {image.name}, the annotations of {', '.join(sorted(lost))} lie outside the image or "

@@ -19,7 +19,7 @@ _SLIDE_TYPES = {
 _FINDING_TYPES = {
     **dict.fromkeys(("number", "piece"), int),
     **dict.fromkeys(("grade", "reason", "pattern"), object),
-    **dict.fromkeys(("involvement", "length_um", "thickness_um", "x_um", "y_um"), float),
+    **dict.fromkeys(("involvement", "suspicion", "length_um", "thickness_um", "x_um", "y_um"), float),
 }
 _PROFILE_TYPES = {"profile": int, "piece": int, **dict.fromkeys(PROFILE_DIGITS, float)}
 

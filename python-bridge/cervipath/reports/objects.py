@@ -7,13 +7,14 @@ import orjson
 import shapely
 from numpy.typing import NDArray
 
-from cervipath.domain.assessment import Finding, Piece
+from cervipath.domain.assessment import Finding, Piece, UncertainRegion
 from cervipath.domain.result import SlideResult
 from cervipath.reports.colors import GRADE_COLORS, GUIDES, Color
 
 # QuPath rounds coordinates like this, which can make a barely valid polygon invalid.
 _DECIMALS = 2
 _PIECE_COLOR = (60, 60, 60)
+_UNCERTAIN_COLOR = (0, 120, 255)
 
 Json = dict[str, Any]
 
@@ -27,6 +28,7 @@ def result_objects(result: SlideResult) -> Json:
         if drawn := [line.tolist() for line in lines if (line != line[:1]).any()]:
             features.append(_feature(kind, name, color, {"type": "MultiLineString", "coordinates": drawn}))
     features += [_piece(piece, pixel_um) for piece in result.assessment.pieces]
+    features += [_uncertain(region, pixel_um) for region in result.uncertain]
     return {"type": "FeatureCollection", "features": features}
 
 
@@ -42,6 +44,7 @@ def _finding(finding: Finding, pixel_um: NDArray[np.float64]) -> Json:
             "Finding": finding.number,
             "Piece": finding.piece,
             "Involvement": finding.involvement,
+            "Suspicion": finding.suspicion,
             "Lesion length µm": finding.length_um,
             "Epithelial thickness µm": finding.thickness_um,
         },
@@ -64,7 +67,19 @@ def _piece(piece: Piece, pixel_um: NDArray[np.float64]) -> Json:
     )
 
 
-def _point(place: Finding | Piece, pixel_um: NDArray[np.float64]) -> Json:
+def _uncertain(region: UncertainRegion, pixel_um: NDArray[np.float64]) -> Json:
+    corners = (region.x_um, region.y_um) + region.size_um / 2 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    return _feature(
+        "uncertain",
+        "Annotate here",
+        _UNCERTAIN_COLOR,
+        _area(corners / pixel_um) or _point(region, pixel_um),
+        name=f"{region.rivals[0].label} or {region.rivals[1].label}?",
+        measurements={"Vote margin": region.margin},
+    )
+
+
+def _point(place: Finding | Piece | UncertainRegion, pixel_um: NDArray[np.float64]) -> Json:
     return {"type": "Point", "coordinates": ((place.x_um, place.y_um) / pixel_um).round(_DECIMALS).tolist()}
 
 

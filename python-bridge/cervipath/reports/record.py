@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from cervipath.domain.assessment import Finding, Piece, Profile
+from cervipath.domain.assessment import Finding, Piece, Profile, UncertainRegion
 from cervipath.domain.result import SlideResult
 from cervipath.domain.tissue import Tissue, tissue_named
 
@@ -22,6 +22,7 @@ def result_record(result: SlideResult) -> Record:
         "grade": str(result.grade),
         "score": float(result.score),
         "involvement": _rounded(result.involvement, 4),
+        "suspicion": _rounded(assessment.suspicion, 4),
         "pattern": max((finding.pattern for finding in result.findings if finding.pattern), default=None),
         "assessed_length_um": _rounded(assessment.assessed_length_um, 1),
         "hsil_length_um": _rounded(assessment.hsil_length_um, 1),
@@ -43,6 +44,7 @@ def result_record(result: SlideResult) -> Record:
         "settings": {name: float(value) for name, value in assessment.settings.items()},
         "findings": [_finding(finding) for finding in assessment.findings],
         "pieces": [_piece(piece) for piece in assessment.pieces],
+        "uncertain": [_uncertain(region) for region in assessment.uncertain],
         "profiles": [_profile(profile) for profile in assessment.profiles],
     }
 
@@ -64,6 +66,7 @@ def _finding(finding: Finding) -> Record:
         "reason": str(finding.reason),
         "pattern": finding.pattern,
         "involvement": _rounded(finding.involvement, 4),
+        "suspicion": _rounded(finding.suspicion, 4),
         "length_um": _rounded(finding.length_um, 1),
         "thickness_um": _rounded(finding.thickness_um, 1),
         "x_um": _rounded(finding.x_um, 1),
@@ -79,6 +82,15 @@ def _piece(piece: Piece) -> Record:
         "assessed_length_um": _rounded(piece.assessed_length_um, 1),
         "x_um": _rounded(piece.x_um, 1),
         "y_um": _rounded(piece.y_um, 1),
+    }
+
+
+def _uncertain(region: UncertainRegion) -> Record:
+    place = {name: _rounded(getattr(region, name), 1) for name in ("x_um", "y_um", "size_um")}
+    return {
+        **place,
+        "rivals": [tissue.label for tissue in region.rivals],
+        "margin": _rounded(region.margin, 3),
     }
 
 

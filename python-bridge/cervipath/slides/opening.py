@@ -4,16 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from cervipath.domain.names import IMAGE_SUFFIXES, SLIDE_SUFFIXES
 from cervipath.slides.slide import Slide
 from cervipath.slides.tiled import unreadable
 from cervipath.support.errors import CervipathError
 
 PathLike = str | os.PathLike[str]
-
-_IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp"}
-_TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".svs"}
-_SCANNER_SUFFIXES = {".ndpi", ".vms", ".vmu", ".scn", ".mrxs", ".svslide", ".bif", ".dcm", ".czi", ".avs"}
-_SUFFIXES = _IMAGE_SUFFIXES | _TIFF_SUFFIXES | _SCANNER_SUFFIXES
 
 
 def open_slide(path: PathLike, pixel_size_um: float | None = None, *, icc: bool = False) -> Slide:
@@ -39,7 +35,7 @@ def open_slide(path: PathLike, pixel_size_um: float | None = None, *, icc: bool 
 
 def _reader_for(path: Path) -> type[Slide]:
     # Each reader is imported when needed, since their libraries are slow to load.
-    if path.suffix.lower() in _IMAGE_SUFFIXES:
+    if path.suffix.lower() in IMAGE_SUFFIXES:
         from cervipath.slides.image_reader import ImageSlide
 
         return ImageSlide
@@ -65,7 +61,7 @@ def find_slides(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
         images = sorted(filter(_is_image, path.iterdir())) if path.is_dir() else [path]
         if not images:
             raise CervipathError(
-                f"{path} holds no slides. Name a folder with files ending in {', '.join(sorted(_SUFFIXES))}."
+                f"{path} holds no slides. Name a folder with files ending in {', '.join(sorted(SLIDE_SUFFIXES))}."
             )
         for image in images:
             found.setdefault(image.resolve(), image)
@@ -74,4 +70,4 @@ def find_slides(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
 
 def _is_image(path: Path) -> bool:
     # macOS leaves a hidden "._" twin of each file on network shares.
-    return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+    return path.suffix.lower() in SLIDE_SUFFIXES and not path.name.startswith(".") and not path.is_dir()

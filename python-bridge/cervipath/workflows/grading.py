@@ -5,13 +5,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from cervipath.domain.assessment import Reason
+from cervipath.domain.names import fingerprint
 from cervipath.domain.region import Region
 from cervipath.domain.result import Provenance, SlideResult
 from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue, tissue_named
-from cervipath.grading.rule import grade_label_map
+from cervipath.grading.rule import Rule, grade_label_map
 from cervipath.pixels.classifier import Classifier
-from cervipath.pixels.segmentation import classify_slide
+from cervipath.pixels.familiarity import unfamiliarity
+from cervipath.pixels.segmentation import vote_on_slide
 from cervipath.reports.slide_folder import write_slide_folder
+from cervipath.slides.appearance import measure_appearance
 from cervipath.slides.opening import PathLike
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import find_tissue
@@ -21,6 +25,7 @@ from cervipath.support.version import __version__
 from cervipath.workflows.inputs import loaded, opened
 
 _COARSEST_RELATIVE_PIXEL = 1.8
+_LEAST_JUDGED_AREA_UM2 = 10_000
 
 
 def grade_slide(
@@ -39,19 +44,42 @@ def grade_slide(
     with opened(slide, pixel_size_um) as source:
         _check_resolution(source, classifier)
         check_colours(source, classifier)
-        mask = find_tissue(source)
-        labels = tissue_of_class[classify_slide(source, classifier, mask, step, progress)]
-        stained = mask.sample(Region(0, 0, labels.shape[1], labels.shape[0]), cell_um) > 0
-        if Tissue.STROMA not in tissue_of_class:
-            # One ignored class stands for glass and stroma alike, so stain has to tell them apart.
-            labels[stained & (labels == Tissue.GLASS)] = Tissue.STROMA
-        labels[~stained] = SKIPPED
+        labels, votes = _map_tissue(source, classifier, tissue_of_class, step, progress)
+        rule = Rule(operating_point=classifier.notes.get("operating_point", Rule.operating_point))
+        unfamiliar = _unfamiliarity(source, classifier, labels, cell_um)
+        assessment = grade_label_map(labels, cell_um, rule=rule, votes=votes, unfamiliar=unfamiliar)
         frame = source.width, source.height, source.pixel_width_um, source.pixel_height_um
-        assessment = grade_label_map(labels, cell_um)
         result = SlideResult(source.name, *frame, labels, cell_um, assessment, _provenance(classifier, step))
         if out is not None:
             write_slide_folder(Path(out), result, source)
     return result
+
+
+def _map_tissue(
+    slide: Slide, classifier: Classifier, tissue_of_class: NDArray[np.uint8], step: int, progress: Progress
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The label map and the vote shares, both by `Tissue`."""
+    mask = find_tissue(slide)
+    classes, shares = vote_on_slide(slide, classifier, mask, step, progress)
+    labels, votes = tissue_of_class[classes], np.zeros((len(Tissue), *classes.shape), np.uint8)
+    for tissue, plane in zip(tissue_of_class, shares, strict=False):
+        votes[tissue] += plane
+    stained = mask.sample(Region(0, 0, *labels.shape[::-1]), classifier.pixel_size_um * step) > 0
+    if Tissue.STROMA not in tissue_of_class:
+        # One ignored class stands for glass and stroma alike, so stain has to tell them apart.
+        labels[stained & (labels == Tissue.GLASS)] = Tissue.STROMA
+    labels[~stained & (labels != SKIPPED)] = Tissue.GLASS
+    return labels, votes
+
+
+def _unfamiliarity(
+    slide: Slide, classifier: Classifier, labels: NDArray[np.uint8], cell_um: float
+) -> Reason | None:
+    stride = max(1, min(labels.shape) // 256)
+    points_um = (np.argwhere(labels[::stride, ::stride] < Tissue.GLASS)[:, ::-1] * stride + 0.5) * cell_um
+    if len(points_um) * (stride * cell_um) ** 2 < _LEAST_JUDGED_AREA_UM2:
+        return None
+    return unfamiliarity(measure_appearance(slide, points_um), classifier.notes.get("appearance", {}))
 
 
 def tissue_table(classifier: Classifier) -> NDArray[np.uint8]:
@@ -102,6 +130,7 @@ def _check_resolution(slide: Slide, classifier: Classifier) -> None:
 
 
 def _provenance(classifier: Classifier, step: int) -> Provenance:
+    training_slides = classifier.notes.get("training_slides")
     return Provenance(
         classifier_name=classifier.name,
         classifier_sha256=classifier.sha256,
@@ -111,4 +140,5 @@ def _provenance(classifier: Classifier, step: int) -> Provenance:
         step=step,
         synthetic=classifier.notes.get("synthetic", False),
         version=__version__,
+        training_slides=training_slides and tuple(map(fingerprint, training_slides)),
     )

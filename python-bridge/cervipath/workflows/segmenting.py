@@ -29,6 +29,6 @@ def segment_slide(
         classifier = loaded(classifier)
         palette = np.full((256, 3), 255, np.uint8)
         palette[: len(classifier.class_names)] = classifier.class_colors
-        tiles = (labels for _, labels in classify_tiles(source, classifier, find_tissue(source), 1, progress))
+        tiles = classify_tiles(source, classifier, find_tissue(source), progress)
         _, _, width, height = source.extent(classifier.pixel_size_um)
         write_label_image(Path(out), tiles, (height, width), classifier.pixel_size_um, palette, tile_size(1))

@@ -1,0 +1,58 @@
+"""How a slide looks, in a few numbers that tell another stain, a blurred scan or a wrong scale."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cervipath.domain.region import Region
+from cervipath.slides.slide import Rgb, Slide
+
+MOST_PATCHES = 16
+_PIXEL_SIZE_UM = 1.172
+_PATCH = 192
+_LEAST_STAINED_PIXELS = 1500
+_DENSITY = -np.log10(np.maximum(np.arange(256), 1) / 255).astype(np.float32)
+
+
+class Appearance(NamedTuple):
+    """Each is a log ratio, so stain strength cancels."""
+
+    red_to_green: float
+    """Of optical density. Eosin absorbs green; without it, as in immunohistochemistry, this rises."""
+    blue_to_green: float
+    """Rises with brown or yellow."""
+    sharpness: float
+    """Detail a micrometre or two across, against detail the size of a nucleus."""
+    grain: float
+    """Detail the size of a nucleus, against detail the size of a few cells."""
+
+
+def measure_appearance(slide: Slide, points_um: NDArray[np.float64]) -> Appearance | None:
+    """The median over patches round evenly chosen tissue points. None if they hold too little stain."""
+    extent = slide.extent(_PIXEL_SIZE_UM)
+    chosen = points_um[np.linspace(0, len(points_um) - 1, min(len(points_um), MOST_PATCHES)).astype(int)]
+    # On a grid, so that points close together share a patch.
+    corners = (chosen / _PIXEL_SIZE_UM - _PATCH / 2) / (_PATCH / 2)
+    last = np.maximum([extent.width - _PATCH, extent.height - _PATCH], 0)
+    corners = np.unique(np.clip(np.rint(corners) * _PATCH / 2, 0, last).astype(int), axis=0)
+    patches = (Region(x, y, _PATCH, _PATCH).intersection(extent) for x, y in corners.tolist())
+    measured = [each for patch in patches if (each := _of_patch(slide.read(patch, _PIXEL_SIZE_UM)))]
+    return Appearance(*np.median(measured, axis=0).tolist()) if measured else None
+
+
+def _of_patch(rgb: Rgb) -> Appearance | None:
+    density = np.asarray(cv2.LUT(rgb, _DENSITY))
+    total = cv2.transform(density, np.full((1, 3), 1 / 3))
+    is_stained = (cv2.blur(total, (9, 9)) > 0.1).view(np.uint8)
+    if np.count_nonzero(is_stained) < _LEAST_STAINED_PIXELS:
+        return None
+    red, green, blue = np.array(cv2.mean(density, is_stained)[:3]) + 0.01
+    shade = cv2.log(total + np.float32(0.1))
+    blurs = [shade, *(cv2.GaussianBlur(shade, (0, 0), sigma) for sigma in (1, 2, 4, 8))]
+    fine, _, middle, coarse = (
+        cv2.mean(cv2.absdiff(sharper, softer), is_stained)[0] + 1e-4
+        for sharper, softer in zip(blurs, blurs[1:], strict=False)
+    )
+    return Appearance(*np.log([red / green, blue / green, fine / middle, middle / coarse]).tolist())
