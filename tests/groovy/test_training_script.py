@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import shapely
 import tifffile
-from PIL import Image
+from PIL import Image, ImageCms
 
 from cervipath import load_classifier, segment_slide
 from qupath_support import SCRIPTS, QuPath, annotation, snapshot, write_geojson
@@ -54,7 +54,15 @@ def projects(qupath, tmp_path_factory):
     second = stripes(root / "second.png", [WHITE, RED], [annotation(stripe(1, 2), "HSIL")], scale=2)
     bare = stripes(root / "bare.png", [WHITE], [])
     gone = stripes(root / "gone.png", [RED], [annotation(stripe(0), "HSIL")])
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    tifffile.imwrite(
+        root / "first.tif", np.asarray(Image.open(first["path"])), tile=(64, 64), iccprofile=profile
+    )
+    reader = ["--classname", "OpenslideServerBuilder", "--icc-profile"]
+    with_icc = first | {"path": root / "first.tif", "arguments": reader}
     images = {
+        "icc": [with_icc],
+        "mixed": [with_icc, second],
         "good": [first | {"name": '"trees":[] $first'}, second, bare | {"pixel_size_um": None}],
         "one class": [second],
         "no size": [first | {"pixel_size_um": None}],
@@ -76,6 +84,7 @@ def runs(qupath, small, run_many, projects):
         "again": [good.parent, 8, "paper", "again.json"],
         "seeded": [good, 8, "paper", "seeded", 7],
         "three": [good, 3, "paper", "three"],
+        "icc": [projects["icc"], 8, "paper", "icc"],
         "five": [good, 5, "paper", "x"],
         "recipe": [good, 8, "fancy", "x"],
         "name": [good, 8, "paper", "../x"],
@@ -83,7 +92,7 @@ def runs(qupath, small, run_many, projects):
         "too few": [good],
         "none open": [],
         "nowhere": [good.with_name("other.qpproj"), 8, "paper", "x"],
-    } | {name: [file, 8, "paper", "x"] for name, file in projects.items() if name != "good"}
+    } | {name: [file, 8, "paper", "x"] for name, file in projects.items() if name not in ("good", "icc")}
     plans = {name: {"script": small.train, "args": args} for name, args in arguments.items()}
     plans["editor"] = {"script": small.train, "open": good, "unclassify": "Background"}
     plans["no models"] = {"script": small.train, "open": good, "unsaved": True}
@@ -123,6 +132,10 @@ def test_three_classes_learn_other_tissue_as_ignored(runs, projects):
     assert names == ("HSIL", "Normal", "Other tissue*", "Ignore*")
 
 
+def test_it_notes_that_images_were_read_through_icc_profiles(runs, projects):
+    assert load_classifier(saved(projects["icc"], "icc")).notes["icc"] is True
+
+
 def test_the_seed_alone_decides_the_file(runs, projects):
     eight, again, seeded = (saved(projects["good"], name) for name in ("eight", "again", "seeded"))
     assert eight.read_bytes() == again.read_bytes()
@@ -150,6 +163,7 @@ def test_in_the_editor_it_takes_the_open_project_with_its_unsaved_changes(runs, 
         ("no models", "install the extension"),
         ("one class", "at least two classes, and found HSIL"),
         ("no size", "first.png has no plausible pixel size"),
+        ("mixed", "first.tif is read with an ICC colour profile and second.png without"),
         ("moved", "Cannot open gone.png"),
         ("damaged", "annotations of second.png cannot be read"),
     ],

@@ -12,12 +12,13 @@ from cervipath.support.errors import CervipathError
 
 
 class ImageFinder:
-    def __init__(self, project: Path, project_uri: str | None, folders: list[Path]) -> None:
+    def __init__(self, project: Path, project_uri: str | None, uris: list[str], folders: list[Path]) -> None:
         for folder in folders:
             if not folder.is_dir():
                 raise CervipathError(f"There is no folder at {folder} to look for images in. Check the path.")
         self._project, self._folders = project.resolve(), folders
         self._old_home = _as_written(project_uri).parent if project_uri else None
+        self._wanted = {_as_written(uri) for uri in uris}
 
     def find(self, name: str, uri: str) -> Path:
         """Where the project says; or as it lay from the project, if they moved together; or by its name."""
@@ -29,7 +30,13 @@ class ImageFinder:
         if found := next(filter(os.path.isfile, places), None):
             return found
         # Of files with one name, the likeliest lies in the most folders of the same names as before.
-        likeness = {path: _shared_tail(path, old) for path in self._files.get(old.name, ())}
+        # One that fits another entry as well may be another patient's.
+        rivals = [other for other in self._wanted if other.name == old.name and other != old]
+        likeness = {
+            path: _shared_tail(path, old)
+            for path in self._files.get(old.name, ())
+            if all(_shared_tail(path, rival) < _shared_tail(path, old) for rival in rivals)
+        }
         best = sorted(path for path, shared in likeness.items() if shared == max(likeness.values()))
         if len(best) > 1:
             raise CervipathError(

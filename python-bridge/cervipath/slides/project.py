@@ -59,7 +59,7 @@ class ProjectImage:
         ]
 
     def open(self, icc: bool | None = None) -> Slide:
-        return self.source.open(self.name, self.icc if icc is None else icc)
+        return self.source.open(self.name, self._project.finder, self.icc if icc is None else icc)
 
     def __repr__(self) -> str:
         return f"<ProjectImage {self.name!r}>"
@@ -73,11 +73,13 @@ class Project:
         document = json.loads(path.read_bytes())
         if "lastID" not in document:
             raise ValueError("it is not from QuPath 0.2 or later")
-        finder = ImageFinder(path, document.get("uri"), images_in)
         self.images = [
-            ProjectImage(self, entry, ImageSource(entry.get("serverBuilder") or {}, finder, pixel_size_um))
+            ProjectImage(self, entry, ImageSource(entry.get("serverBuilder") or {}, pixel_size_um))
             for entry in document.get("images", [])
         ]
+        self.finder = ImageFinder(
+            path, document.get("uri"), [each.source.uri for each in self.images], images_in
+        )
         counts = Counter(image.name for image in self.images)
         for image in self.images:
             image.name += f" (entry {image.id})" if counts[image.name] > 1 else ""

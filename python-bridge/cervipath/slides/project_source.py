@@ -16,12 +16,11 @@ _SHARED_READERS = ("OpenslideServerBuilder", "ImageJServerBuilder")
 
 
 class ImageSource:
-    def __init__(self, builder: dict[str, Any], finder: ImageFinder, pixel_size_um: float | None) -> None:
-        self._finder, self._supplied_um = finder, pixel_size_um
-        self._metadata = builder.get("metadata") or {}
+    def __init__(self, builder: dict[str, Any], pixel_size_um: float | None) -> None:
+        self._supplied_um = pixel_size_um
         # A pyramid made on the fly changes no coordinate.
         self._builder = builder["builder"] if builder.get("builderType") == "pyramidize" else builder
-        self._metadata = self._metadata or self._builder.get("metadata") or {}
+        self._metadata = builder.get("metadata") or self._builder.get("metadata") or {}
         self._arguments = list(self._builder.get("args") or [])
         self._stated = _stated_pixel_size(self._metadata)
         self.uri = str(self._builder.get("uri", ""))
@@ -34,10 +33,10 @@ class ImageSource:
             return None
         return choose_pixel_size(self.uri, self._stated, self._supplied_um)
 
-    def open(self, name: str, icc: bool) -> Slide:
+    def open(self, name: str, finder: ImageFinder, icc: bool) -> Slide:
         if obstacle := self._obstacle():
             raise _only_in_qupath(name, obstacle)
-        path, pixel_size = self._finder.find(name, self.uri), self.pixel_size
+        path, pixel_size = finder.find(name, self.uri), self.pixel_size
         try:
             slide = open_slide(path, pixel_size[0] if pixel_size else None, icc=icc)
         except CervipathError as error:
