@@ -45,7 +45,8 @@ def _facts(classifier: Classifier) -> ClassifierFacts:
             for name, color in zip(classifier.class_names, classifier.class_colors, strict=True)
         ],
         cell_size_um=classifier.pixel_size_um * classifier.features.grading_step,
-        recipe=classifier.notes.get("recipe"),
+        training_slides=classifier.notes.get("training_slides"),
+        needs_notes="appearance" not in classifier.notes,
         cannot_grade=_why_unfit(classifier),
     )
 

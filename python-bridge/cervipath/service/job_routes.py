@@ -9,16 +9,24 @@ from cervipath.domain.region import Region
 from cervipath.pixels.recipes import load_recipe
 from cervipath.pixels.sampling import TrainingImage
 from cervipath.pixels.segmentation import classify_region
-from cervipath.pixels.training import train
+from cervipath.pixels.training import add_training_notes, train
 from cervipath.service.archives import ZIP, pack, scratch_folder
 from cervipath.service.bodies import BYTES, takes
 from cervipath.service.classifiers import Classifiers
 from cervipath.service.jobs import Job, Jobs
-from cervipath.service.schemas import AnnotatedImage, ClassifyRequest, GradeRequest, JobState, TrainRequest
+from cervipath.service.schemas import (
+    AnnotatedImage,
+    ClassifyRequest,
+    GradeRequest,
+    JobState,
+    NotesRequest,
+    TrainRequest,
+)
 from cervipath.service.supplied_slide import SuppliedSlide
 from cervipath.slides.annotations import parse_annotations
 from cervipath.support.errors import CervipathError
 from cervipath.workflows.grading import check_colours, grade_slide
+from cervipath.workflows.training import shared_icc_setting
 
 
 def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
@@ -56,8 +64,18 @@ def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
         def work(job: Job) -> bytes:
             images = _training_images(request.images, job)
             classifier = train(images, recipe, request.classes, request.seed, progress=job.progress)
-            classifier.notes["icc"] = icc
-            return classifier.to_bytes()
+            return classifier.with_notes(icc=icc).to_bytes()
+
+        return jobs.start(work, "application/json")
+
+    @router.post("/notes", status_code=202)
+    def add_notes(request: NotesRequest) -> JobState:
+        """For a classifier trained in QuPath. The result is its file, with how its training slides look."""
+        classifier, icc = classifiers[request.classifier], _icc_setting(request.images)
+
+        def work(job: Job) -> bytes:
+            noted = add_training_notes(classifier, _training_images(request.images, job))
+            return noted.with_notes(icc=classifier.notes.get("icc", icc)).to_bytes()
 
         return jobs.start(work, "application/json")
 
@@ -65,13 +83,7 @@ def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
 
 
 def _icc_setting(supplied: list[AnnotatedImage]) -> bool:
-    examples = {each.image.icc_applied: each.image.name for each in supplied}
-    if len(examples) > 1:
-        raise CervipathError(
-            f"{examples[True]} is read with an ICC colour profile and {examples[False]} without, so their "
-            "colours differ. Turn QuPath's OpenSlide ICC preference off, and add the first one again."
-        )
-    return True in examples
+    return shared_icc_setting({each.image.icc_applied: each.image.name for each in supplied})
 
 
 def _training_images(supplied: list[AnnotatedImage], job: Job) -> list[TrainingImage]:

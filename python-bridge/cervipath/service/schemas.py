@@ -63,6 +63,11 @@ class TrainRequest(_Request):
     seed: int = Field(default=0, ge=0)
 
 
+class NotesRequest(_Request):
+    classifier: Sha256
+    images: list[AnnotatedImage] = Field(min_length=1, description="Those that it was trained on.")
+
+
 class Version(BaseModel):
     version: str
     protocol: int
@@ -78,7 +83,8 @@ class ClassifierFacts(BaseModel):
     sha256: str
     classes: list[TissueClass]
     cell_size_um: float = Field(description="The spacing at which `classify` and `grade` label pixels.")
-    recipe: str | None
+    training_slides: list[str] | None
+    needs_notes: bool = Field(description="It cannot tell an unfamiliar slide until `notes` has run on it.")
     cannot_grade: str | None = Field(description="Why its classes are unfit for grading, if they are.")
 
 

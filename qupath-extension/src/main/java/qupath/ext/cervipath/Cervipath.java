@@ -19,6 +19,7 @@ import qupath.ext.cervipath.core.Importer;
 import qupath.ext.cervipath.core.ProjectImages;
 import qupath.ext.cervipath.core.Result;
 import qupath.ext.cervipath.core.Reviewer;
+import qupath.ext.cervipath.core.Run;
 import qupath.ext.cervipath.core.Trainer;
 import qupath.ext.cervipath.core.Workspace;
 import qupath.lib.images.ImageData;
@@ -124,6 +125,11 @@ public final class Cervipath {
     /** Grades and saves every image. One that fails stops no other: see {@link Batch#check}. */
     public Batch gradeProject(String classifier) {
         return new Grader(images, classifier, progress).grade(images.entries());
+    }
+
+    /** Draws an image's latest results again if it lacks them, as when it was closed without saving. */
+    public void redraw(ProjectImageEntry<BufferedImage> entry) {
+        Run.redraw(images, entry);
     }
 
     public Reviewer reviewer(String name) {

@@ -69,6 +69,13 @@ public final class Bridge implements AutoCloseable {
         return call(progress, connection -> Job.run(connection, "train", request, pixels(images), progress));
     }
 
+    /** The content of the classifier's file, with what lets grading tell an unfamiliar slide. */
+    public byte[] withNotes(Classifier classifier, List<Annotated> images, Progress progress) {
+        var request = Map.of("classifier", classifier.facts().sha256(), "images", described(images));
+        progress.update(Text.of("progress.notes"), -1);
+        return run("notes", request, classifier, pixels(images), progress);
+    }
+
     /** A slide's files, each under the name of its folder, with the review in the report. The error may be null. */
     public Map<String, byte[]> slideFolder(String slide, String error, Map<String, byte[]> files, Progress progress) {
         var query = "?slide=" + Connection.encode(slide) + (error == null ? "" : "&error=" + Connection.encode(error));

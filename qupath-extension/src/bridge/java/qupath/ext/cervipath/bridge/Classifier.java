@@ -8,5 +8,8 @@ public record Classifier(Path file, Facts facts) {
 
     public record TissueClass(String name, List<Integer> color, Double heldOutAccuracy) {}
 
-    public record Facts(String sha256, List<TissueClass> classes, double cellSizeUm, String recipe, String cannotGrade) {}
+    /** The training slides are null if the file does not say, and so is {@code cannotGrade} if it can. */
+    public record Facts(
+            String sha256, List<TissueClass> classes, double cellSizeUm,
+            List<String> trainingSlides, boolean needsNotes, String cannotGrade) {}
 }

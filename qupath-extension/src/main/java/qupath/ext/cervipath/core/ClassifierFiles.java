@@ -47,7 +47,7 @@ public final class ClassifierFiles {
         if (name == null || name.isBlank()) {
             throw new CervipathException("error.classifier.unnamed", listing());
         }
-        var file = GeneralTools.isValidFilename(name) ? fileFor(name) : null;
+        var file = images.hasProject() && GeneralTools.isValidFilename(name) ? fileFor(name) : null;
         if (file != null && Files.isRegularFile(file)) {
             return file;
         }
@@ -55,6 +55,10 @@ public final class ClassifierFiles {
             return Path.of(name).toAbsolutePath();
         }
         throw new CervipathException("error.classifier.missing", name, listing());
+    }
+
+    boolean holds(Path file) {
+        return images.hasProject() && folder().equals(file.getParent());
     }
 
     Path fileFor(String name) {
@@ -65,7 +69,7 @@ public final class ClassifierFiles {
     }
 
     private String listing() {
-        return names().isEmpty() ? Text.of("none") : String.join(", ", names());
+        return !images.hasProject() || names().isEmpty() ? Text.of("none") : String.join(", ", names());
     }
 
     private Path folder() {

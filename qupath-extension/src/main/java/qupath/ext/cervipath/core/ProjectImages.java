@@ -29,8 +29,12 @@ public final class ProjectImages {
         wasOpen = isOpen();
     }
 
+    boolean hasProject() {
+        return project != null && project.getPath() != null;
+    }
+
     public Project<BufferedImage> project() {
-        if (project == null || project.getPath() == null) {
+        if (!hasProject()) {
             throw new CervipathException("error.project.none");
         }
         return project;

@@ -3,6 +3,7 @@ package qupath.ext.cervipath.core;
 import java.awt.image.BufferedImage;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import qupath.ext.cervipath.bridge.CervipathException;
@@ -19,6 +20,8 @@ public final class ResultObjects {
     private static final String KIND = "cervipath";
     private static final String SCOPE = "scope";
     private static final String SELECTION = "selection";
+    private static final String UNCERTAIN = "uncertain";
+    private static final String QUESTION = "question";
 
     private ResultObjects() {}
 
@@ -32,7 +35,19 @@ public final class ResultObjects {
         return isMarked(object) && String.valueOf(object.getPathClass()).startsWith(CLASS_PREFIX);
     }
 
-    public static List<PathObject> ofKind(ImageData<BufferedImage> data, String kind) {
+    /** Where the classifier wavers, least sure first. */
+    public static List<PathObject> uncertain(ImageData<BufferedImage> data) {
+        return ofKind(data, UNCERTAIN).stream()
+                .sorted(Comparator.comparingDouble(object -> object.getMeasurementList().get("Vote margin")))
+                .toList();
+    }
+
+    /** Such as "HSIL or Stroma?". */
+    public static String question(PathObject uncertain) {
+        return uncertain.getMetadata().get(QUESTION);
+    }
+
+    static List<PathObject> ofKind(ImageData<BufferedImage> data, String kind) {
         return own(data).filter(object -> kind.equals(object.getMetadata().get(KIND))).toList();
     }
 
@@ -43,6 +58,13 @@ public final class ResultObjects {
     static List<PathObject> parse(byte[] geoJson, Object source) {
         try {
             var objects = PathIO.readObjectsFromGeoJSON(new ByteArrayInputStream(geoJson));
+            for (var object : objects) {
+                // The viewer draws every name, and these would hide the findings.
+                if (UNCERTAIN.equals(object.getMetadata().get(KIND))) {
+                    object.getMetadata().put(QUESTION, object.getName());
+                    object.setName(null);
+                }
+            }
             return objects.stream().filter(ResultObjects::isOwn).toList();
         } catch (IOException | RuntimeException error) {
             throw new CervipathException("error.damaged", source, error.getMessage());

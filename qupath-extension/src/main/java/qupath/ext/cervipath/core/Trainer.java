@@ -1,11 +1,14 @@
 package qupath.ext.cervipath.core;
 
 import com.google.gson.JsonArray;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
 import java.awt.image.BufferedImage;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Classifier;
@@ -17,6 +20,8 @@ import qupath.lib.images.servers.ImageServer;
 import qupath.lib.images.servers.ImageServerBuilder.ServerBuilder;
 import qupath.lib.io.GsonTools;
 import qupath.lib.objects.PathObject;
+import qupath.lib.projects.ProjectImageEntry;
+import qupath.lib.roi.interfaces.ROI;
 
 /** Making classifiers from the project's annotations, and opening them for use. */
 public final class Trainer {
@@ -35,7 +40,7 @@ public final class Trainer {
 
     public Classifier train(String name, int classes, String recipe) {
         var file = files.fileFor(name);
-        var painted = painted();
+        var painted = painted(entry -> true);
         if (painted.isEmpty()) {
             throw new CervipathException("error.train.nothing");
         }
@@ -46,13 +51,28 @@ public final class Trainer {
         return Engine.bridge().open(file, progress);
     }
 
+    /** One that was trained inside QuPath first learns how its training slides look, and is saved with that. */
     public Classifier open(String name) {
-        return Engine.bridge().open(files.find(name), progress);
+        var file = files.find(name);
+        var classifier = Engine.bridge().open(file, progress);
+        if (!classifier.facts().needsNotes() || classifier.facts().cannotGrade() != null) {
+            return classifier;
+        }
+        var known = classifier.facts().trainingSlides();
+        var painted = files.holds(file)
+                ? painted(entry -> known == null || known.contains(entry.getOriginalImageName()))
+                : List.<Painted>of();
+        if (painted.isEmpty()) {
+            progress.warn(Text.of("warning.notes", file.getFileName()));
+            return classifier;
+        }
+        Disk.write(file, withPixels(painted, annotated -> Engine.bridge().withNotes(classifier, annotated, progress)));
+        return Engine.bridge().open(file, progress);
     }
 
-    private List<Painted> painted() {
+    private List<Painted> painted(Predicate<ProjectImageEntry<BufferedImage>> isWanted) {
         var painted = new ArrayList<Painted>();
-        var entries = images.entries();
+        var entries = images.entries().stream().filter(isWanted).toList();
         for (int index = 0; index < entries.size(); index++) {
             progress.stopIfCancelled();
             progress.update(Text.of("progress.annotations"), (double) index / entries.size());
@@ -70,8 +90,18 @@ public final class Trainer {
         data.getHierarchy().getAnnotationObjects().stream()
                 .filter(object -> object.getPathClass() != null && !ResultObjects.isMarked(object))
                 .sorted(Comparator.comparing((PathObject object) -> object.getROI().getBoundsX()).thenComparing(object -> object.getROI().getBoundsY()))
-                .forEach(object -> features.add(GsonTools.getInstance().toJsonTree(object, PathObject.class)));
+                .forEach(object -> features.add(feature(object)));
         return features;
+    }
+
+    private static JsonObject feature(PathObject annotation) {
+        var properties = new JsonObject();
+        properties.addProperty("classification", annotation.getPathClass().toString());
+        var feature = new JsonObject();
+        feature.add("properties", properties);
+        // Through text, since QuPath cannot write a shape as a tree.
+        feature.add("geometry", JsonParser.parseString(GsonTools.getInstance().toJson(annotation.getROI(), ROI.class)));
+        return feature;
     }
 
     private byte[] withPixels(List<Painted> painted, Function<List<Bridge.Annotated>, byte[]> job) {

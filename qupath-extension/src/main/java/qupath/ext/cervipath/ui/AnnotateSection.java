@@ -1,6 +1,7 @@
 package qupath.ext.cervipath.ui;
 
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -10,6 +11,7 @@ import javafx.application.Platform;
 import javafx.geometry.HPos;
 import javafx.scene.Node;
 import javafx.scene.control.Label;
+import javafx.scene.control.ListView;
 import javafx.scene.control.TitledPane;
 import javafx.scene.control.ToggleButton;
 import javafx.scene.control.ToggleGroup;
@@ -18,9 +20,11 @@ import javafx.scene.layout.GridPane;
 import javafx.scene.layout.Priority;
 import qupath.ext.cervipath.bridge.Text;
 import qupath.ext.cervipath.core.PaintedAreas;
+import qupath.ext.cervipath.core.ResultObjects;
 import qupath.ext.cervipath.core.TissueClasses;
 import qupath.lib.gui.prefs.PathPrefs;
 import qupath.lib.gui.viewer.tools.PathTools;
+import qupath.lib.objects.PathObject;
 import qupath.lib.objects.classes.PathClass;
 
 /** Step 1: pick a class, paint it, and see how much of each there is. */
@@ -29,6 +33,7 @@ final class AnnotateSection {
     final TitledPane node;
 
     private final Session session;
+    private final ListView<PathObject> uncertain;
     private final ToggleGroup brushes = new ToggleGroup();
     private final Map<PathClass, Label> here = new HashMap<>();
     private final Map<PathClass, Label> inProject = new HashMap<>();
@@ -37,7 +42,11 @@ final class AnnotateSection {
 
     AnnotateSection(Session session) {
         this.session = session;
-        node = Controls.section("annotate", Controls.wrapped(Text.of("annotate.hint"), "hint"), classTable());
+        uncertain = Controls.list("uncertain", 3,
+                region -> Controls.line(region.getPathClass().getColor(), ResultObjects.question(region), ""), session::jumpTo);
+        var next = Controls.wrapped(Text.of("annotate.next"), "hint");
+        Controls.showWhen(next, uncertain.visibleProperty());
+        node = Controls.section("annotate", Controls.wrapped(Text.of("annotate.hint"), "hint"), classTable(), next, uncertain);
         brushes.selectedToggleProperty().subscribe((old, chosen) -> paintWith(chosen == null ? null : (PathClass) chosen.getUserData()));
         // Otherwise a rectangle drawn to be graded would become a training annotation.
         session.status.busy.subscribe(() -> brushes.selectToggle(null));
@@ -84,6 +93,10 @@ final class AnnotateSection {
     }
 
     private void refresh() {
+        var regions = session.image().map(ResultObjects::uncertain).orElse(List.of());
+        if (!regions.equals(uncertain.getItems())) {
+            uncertain.getItems().setAll(regions);
+        }
         show(here, session.image().map(PaintedAreas::in).orElse(Map.of()));
         if (session.project().isPresent()) {
             var images = session.api().images();

@@ -52,6 +52,7 @@ final class Session implements Workspace {
             }
             if (shown != null) {
                 shown.getHierarchy().addListener(onEdit);
+                Platform.runLater(() -> status.attempt(() -> entry().ifPresent(api()::redraw)));
             }
             refresh();
         });
@@ -88,7 +89,7 @@ final class Session implements Workspace {
         });
     }
 
-    /** Zooms so that the object is seen with the tissue round it. */
+    /** Zooms to the object and the tissue round it. Selecting it would turn it the yellow of the base line. */
     void jumpTo(PathObject object) {
         var viewer = qupath.getViewer();
         var roi = object.getROI();
@@ -97,7 +98,6 @@ final class Session implements Workspace {
         double downsample = 1.3 * Math.max(Math.max(least, roi.getBoundsWidth()) / view.getWidth(), Math.max(least, roi.getBoundsHeight()) / view.getHeight());
         viewer.setDownsampleFactor(Double.isFinite(downsample) ? downsample : 1);
         viewer.setCenterPixelLocation(roi.getBoundsX() + roi.getBoundsWidth() / 2, roi.getBoundsY() + roi.getBoundsHeight() / 2);
-        viewer.getHierarchy().getSelectionModel().setSelectedObject(object);
     }
 
     void onRefresh(Runnable view) {
