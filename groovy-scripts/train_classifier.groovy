@@ -151,7 +151,7 @@ List<Map> readImages(project, List classes) {
     def plain = { String text -> text.toLowerCase(Locale.ROOT).replaceAll(/[^\p{L}\p{N}]/, '') }
     def tissueOfName = [:]
     classes.eachWithIndex { entry, tissue ->
-        [entry.get('name'), *entry.get('synonyms')].each { tissueOfName[plain(it.asString)] = tissue }
+        [entry.get('name'), *entry.get('synonyms').toList()].each { tissueOfName[plain(it.asString)] = tissue }
     }
     def shown = args ? null : getCurrentImageData()
     def shownEntry = shown ? project.getEntry(shown) : null
@@ -189,12 +189,12 @@ ImageServer<BufferedImage> openImage(Map image) {
 
 /** Polygons by tissue, in the recipe's pixels. Points and lines gain width, and of two that overlap the smaller wins. */
 void paint(Map image, double pixelSize) {
-    def metadata = openImage(image).withCloseable { it.metadata }
+    def (metadata, id) = openImage(image).withCloseable { [it.metadata, it.path] }
     double size = metadata.averagedPixelSize
     if (!(size >= 0.05 && size <= 8)) fail "$image.name has no plausible pixel size. Set it in QuPath's Image tab, and save."
     if (!metadata.RGB) fail "$image.name is not an 8-bit RGB image. Remove it or its annotations from the project."
     image.downsample = pixelSize / size
-    image.icc = GsonTools.instance.toJson(image.builder).contains('"--icc-profile"')
+    image.icc = id.contains('(ICC profile)')
     def factory = new GeometryFactory()
     def scale = AffineTransformation.scaleInstance(size / pixelSize, size / pixelSize)
     def frame = scale.transform(factory.toGeometry(new Envelope(0, metadata.width, 0, metadata.height)))

@@ -76,6 +76,10 @@ class QuPath:
                 encoding="utf-8",
             )
 
+    def skip_without_icc(self):
+        if any(self.folder.glob("lib/app/qupath-core-0.6*.jar")):
+            pytest.skip("QuPath applies ICC profiles from 0.7 on")
+
     @property
     def environment(self):
         """For a process that starts this QuPath by its launcher."""

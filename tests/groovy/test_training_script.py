@@ -85,6 +85,7 @@ def runs(qupath, small, run_many, projects):
         "seeded": [good, 8, "paper", "seeded", 7],
         "three": [good, 3, "paper", "three"],
         "icc": [projects["icc"], 8, "paper", "icc"],
+        "mixed": [projects["mixed"], 8, "paper", "mixed"],
         "five": [good, 5, "paper", "x"],
         "recipe": [good, 8, "fancy", "x"],
         "name": [good, 8, "paper", "../x"],
@@ -92,7 +93,11 @@ def runs(qupath, small, run_many, projects):
         "too few": [good],
         "none open": [],
         "nowhere": [good.with_name("other.qpproj"), 8, "paper", "x"],
-    } | {name: [file, 8, "paper", "x"] for name, file in projects.items() if name not in ("good", "icc")}
+    } | {
+        name: [file, 8, "paper", "x"]
+        for name, file in projects.items()
+        if name not in ("good", "icc", "mixed")
+    }
     plans = {name: {"script": small.train, "args": args} for name, args in arguments.items()}
     plans["editor"] = {"script": small.train, "open": good, "unclassify": "Background"}
     plans["no models"] = {"script": small.train, "open": good, "unsaved": True}
@@ -132,7 +137,9 @@ def test_three_classes_learn_other_tissue_as_ignored(runs, projects):
     assert names == ("HSIL", "Normal", "Other tissue*", "Ignore*")
 
 
-def test_it_notes_that_images_were_read_through_icc_profiles(runs, projects):
+def test_it_notes_the_icc_setting_and_refuses_a_mixture(qupath, runs, projects):
+    qupath.skip_without_icc()
+    assert "first.tif is read with an ICC colour profile and second.png without" in runs["mixed"].error
     assert load_classifier(saved(projects["icc"], "icc")).notes["icc"] is True
 
 
@@ -163,7 +170,6 @@ def test_in_the_editor_it_takes_the_open_project_with_its_unsaved_changes(runs, 
         ("no models", "install the extension"),
         ("one class", "at least two classes, and found HSIL"),
         ("no size", "first.png has no plausible pixel size"),
-        ("mixed", "first.tif is read with an ICC colour profile and second.png without"),
         ("moved", "Cannot open gone.png"),
         ("damaged", "annotations of second.png cannot be read"),
     ],

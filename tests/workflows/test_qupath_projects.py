@@ -26,7 +26,6 @@ data.hierarchy.addObject(PathObjects.createAnnotationObject(
 entry.saveImageData(data)
 def server = ProjectIO.loadProject(new File(args[1]), BufferedImage).imageList[0].serverBuilder.build()
 javax.imageio.ImageIO.write(server.readRegion(1, 0, 0, server.width, server.height), 'png', new File(args[2]))
-println server.serverType
 """
 
 
@@ -75,7 +74,7 @@ def made(qupath, tmp_path_factory):
         "mixed": [with_icc, slide],
     }
     files = dict(zip(images, qupath.make_projects({root / k: v for k, v in images.items()}), strict=True))
-    log = qupath.groovy(_ELLIPSE_AND_PIXELS, files["outlined"], files["icc"], root / "icc.png").stdout
+    qupath.groovy(_ELLIPSE_AND_PIXELS, files["outlined"], files["icc"], root / "icc.png")
     data = root / "outlined/data"
     (data / "2/data.qpdata").write_bytes((data / "2/data.qpdata").read_bytes()[:-2000])
     (data / "3/data.qpdata").rename(data / "3/data.qpdata.bkp")
@@ -86,14 +85,13 @@ def made(qupath, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in qupath.paquo_variables.items():
             patch.setenv(name, value)
-        yield SimpleNamespace(root=root, moved=root / "moved", applies_icc="(ICC profile)" in log, **files)
+        yield SimpleNamespace(root=root, moved=root / "moved", **files)
     assert [snapshot(file.parent) for file in files.values()] == before
 
 
 @pytest.fixture(scope="module")
-def icc(made):
-    if not made.applies_icc:
-        pytest.skip("QuPath applies ICC profiles from 0.7 on")
+def icc(made, qupath):
+    qupath.skip_without_icc()
     return made
 
 
