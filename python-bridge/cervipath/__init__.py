@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from cervipath.reports.loading import load_results
     from cervipath.slides.opening import open_slide
     from cervipath.slides.project import open_project
+    from cervipath.workflows.calibrating import calibrate
     from cervipath.workflows.cohort import grade_cohort
+    from cervipath.workflows.cross_validation import cross_validate
+    from cervipath.workflows.evaluating import evaluate
     from cervipath.workflows.grading import grade_slide
     from cervipath.workflows.outlines import grade_outlines
     from cervipath.workflows.segmenting import segment_slide
@@ -26,6 +29,9 @@ _MODULES = {
     "Grade": "domain.assessment",
     "Region": "domain.region",
     "Tissue": "domain.tissue",
+    "calibrate": "workflows.calibrating",
+    "cross_validate": "workflows.cross_validation",
+    "evaluate": "workflows.evaluating",
     "grade_cohort": "workflows.cohort",
     "grade_label_map": "grading.rule",
     "grade_outlines": "workflows.outlines",

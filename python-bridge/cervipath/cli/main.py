@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cervipath.cli import doctor, pixels, projects, serve
+from cervipath.cli import doctor, pixels, projects, serve, validation
 from cervipath.cli.terminal import complain, say
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.version import __version__
@@ -20,6 +20,9 @@ for command in (
     pixels.train,
     pixels.segment,
     pixels.grade,
+    validation.evaluate,
+    validation.cross_validate,
+    validation.calibrate,
     projects.annotations,
     serve.serve,
     doctor.doctor,

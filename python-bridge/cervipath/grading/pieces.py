@@ -14,7 +14,7 @@ from cervipath.grading.raster import Frame, Image, Mask, Points
 from cervipath.grading.sheets import assess_sheet
 from cervipath.grading.thresholds import Rule
 from cervipath.grading.tracing import PROFILE_STEP_UM, simplified
-from cervipath.grading.weighing import Scales
+from cervipath.grading.weighing import Ballot, Scales
 
 _ROW_UM = 1000
 
@@ -51,7 +51,7 @@ def find_pieces(tissues: Image, frame: Frame, rule: Rule) -> list[Points]:
 
 
 def assess_piece(
-    number: int, outline: Points, tissues: Image, votes: Image | None, frame: Frame, rule: Rule
+    number: int, outline: Points, tissues: Image, ballot: Ballot | None, frame: Frame, rule: Rule
 ) -> tuple[Piece, Evidence]:
     box = raster.box_round(outline, round(rule.cleft_um / frame.pixel_um) + 2, tissues.shape)
     tissues, frame = tissues[box.slices], frame.within(box)
@@ -60,9 +60,12 @@ def assess_piece(
     evidence = Evidence()
     if (own & is_squamous(tissues)).any():
         evidence = _examine(number, tissues, inside, own, frame, rule)
-        if votes is not None:
-            _weigh(number, evidence, Scales(tissues, own, votes[:, *box.slices], frame, rule), frame)
+        if ballot:
+            _weigh(number, evidence, Scales(tissues, own, ballot.within(box), frame, rule), frame)
     glands = own & (tissues == Tissue.ENDOCERVIX.value)
+    if ballot:
+        # A forest with few examples of endocervix paints it, by a narrow lead, along any edge.
+        glands &= ballot.within(box).endocervix > 255 * rule.benign_vote_share
     if frame.area_um2(glands) >= rule.epithelium_area_um2:
         glands = raster.majority(glands, frame.window(rule.speckle_um))
         evidence.has_endocervix = any(raster.blobs(glands, rule.epithelium_area_um2 / frame.pixel_um**2))

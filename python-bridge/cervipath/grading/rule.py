@@ -16,6 +16,7 @@ from cervipath.grading.raster import Frame, Image
 from cervipath.grading.thresholds import Rule
 from cervipath.grading.tracing import join_guides, simplified
 from cervipath.grading.uncertainty import least_sure
+from cervipath.grading.weighing import Ballot
 from cervipath.support.threads import map_in_threads
 
 __all__ = ["Rule", "grade_label_map"]
@@ -57,11 +58,12 @@ def grade_label_map(
     step = max(1, min(int(_FINE_ENOUGH_UM / pixel_um), *tissues.shape))
     sampled = (slice(step // 2, None, step),) * 2
     tissues = np.pad(tissues[sampled], _MARGIN, constant_values=BEYOND)
-    sides = None if votes is None else _high_and_benign(votes[:, *sampled])
+    squamous_mm2 = sum(areas[tissue] for tissue in SQUAMOUS)
+    ballot = None if votes is None else Ballot.of(votes[:, *sampled], _MARGIN, squamous_mm2, rule)
     frame = Frame(pixel_um * step, -_MARGIN, -_MARGIN)
     outlines = find_pieces(tissues, frame, rule)
     assessed = list(
-        map_in_threads(lambda each: assess_piece(*each, tissues, sides, frame, rule), enumerate(outlines, 1))
+        map_in_threads(lambda each: assess_piece(*each, tissues, ballot, frame, rule), enumerate(outlines, 1))
     )
     pieces, evidence = [piece for piece, _ in assessed], [found for _, found in assessed]
     findings = sorted((finding for found in evidence for finding in found.findings), key=_worst_first)
@@ -74,7 +76,7 @@ def grade_label_map(
     return Assessment(
         grade=grade,
         involvement=max((finding.involvement or 0.0 for finding in findings), default=0.0),
-        score=_score(grade, findings, areas, doubt),
+        score=_score(grade, findings, areas[Tissue.HSIL] / (squamous_mm2 or 1), doubt),
         findings=tuple(replace(finding, number=number) for number, finding in enumerate(findings, 1)),
         pieces=tuple(pieces),
         profiles=tuple(profile for found in evidence for profile in found.profiles),
@@ -87,11 +89,6 @@ def grade_label_map(
         suspicion=None if doubt is None else max([doubt, *map(_highest_bar, findings)]),
         uncertain=() if votes is None else least_sure(votes, pixel_um),
     )
-
-
-def _high_and_benign(votes: Image) -> Image:
-    sides = np.stack([votes[Tissue.HSIL], votes[Tissue.LSIL] + votes[Tissue.EXOCERVIX]])
-    return np.pad(sides, [(0, 0), (_MARGIN, _MARGIN), (_MARGIN, _MARGIN)])
 
 
 def _distrusted(
@@ -121,13 +118,9 @@ def _worst_first(finding: Finding) -> tuple[int, float, float, float]:
     return finding.grade.rank, -involvement, -suspicion, -finding.length_um
 
 
-def _score(
-    grade: Grade, findings: Sequence[Finding], areas: dict[Tissue, float], doubt: float | None
-) -> float:
+def _score(grade: Grade, findings: Sequence[Finding], hsil_share: float, doubt: float | None) -> float:
     """Each grade has its own band. The length keeps a real lesion in a large cone from ranking last."""
-    squamous = sum(areas[tissue] for tissue in SQUAMOUS)
-    share = areas[Tissue.HSIL] / squamous if squamous else 0.0
     longest_um = max((each.length_um for each in findings if each.grade.rank <= Grade.REVIEW.rank), default=0)
-    extent = 0.7 * math.sqrt(share) + 0.3 * longest_um / (longest_um + 1000)
+    extent = 0.7 * math.sqrt(hsil_share) + 0.3 * longest_um / (longest_um + 1000)
     low, high = _SCORE_BANDS[grade]
     return low + (high - low) * (extent if doubt is None else (extent + doubt) / 2)

@@ -57,6 +57,10 @@ class Rule:
     """The suspicion from which unmeasured tissue is Review. Lower misses less and reviews more."""
     benign_vote_share: float = 0.66
     """Epithelium is clearly benign where this share of the trees vote normal or LSIL."""
+    firm_vote_in_field: float = 0.55
+    """The share of the trees that makes a measured focus HSIL and not Review, in one microscope field."""
+    firm_vote_in_slide: float = 0.75
+    """The same with 8 mm² of epithelium or more."""
     context_um: float = 300
     """The window in which a finding's surroundings are judged."""
 

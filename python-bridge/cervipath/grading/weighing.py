@@ -4,12 +4,13 @@ A real map holds patches of false high grade, in basal cells, lymphocytes and ro
 sets them apart is that few trees voted for them, and that the epithelium about them is clearly benign.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from cervipath.domain.assessment import Finding, Grade, Reason
+from cervipath.domain.region import Region
 from cervipath.domain.tissue import Tissue
 from cervipath.grading import raster
 from cervipath.grading.compartments import is_squamous
@@ -18,27 +19,52 @@ from cervipath.grading.raster import Frame, Image, Mask, Points
 from cervipath.grading.thresholds import Rule
 
 _GRID_UM = 40
+_FIELD_MM2, _SLIDE_MM2 = 0.09, 8
 # A window with hardly any epithelium counts as holding this share of it, so that specks raise no doubt.
 _LEAST_EPITHELIUM = 0.025
 
 
-class Scales:
-    """For one piece. `votes` holds the HSIL and the benign squamous share of the trees, from 0 to 255."""
+@dataclass(frozen=True, eq=False)
+class Ballot:
+    """Shares of the forest's trees, from 0 to 255."""
 
-    def __init__(self, tissues: Image, own: Mask, votes: Image, frame: Frame, rule: Rule) -> None:
-        self._frame, self._rule, self._high_grade_votes = frame, rule, votes[0]
+    high_grade: Image
+    benign: Image
+    endocervix: Image
+    firm_share: float
+    """What a measured focus needs to be HSIL and not Review."""
+
+    @classmethod
+    def of(cls, votes: Image, margin: int, squamous_mm2: float, rule: Rule) -> "Ballot":
+        """The more epithelium is searched, the likelier a chance focus, so the firmer the vote must be."""
+        planes = votes[Tissue.HSIL], votes[Tissue.LSIL] + votes[Tissue.EXOCERVIX], votes[Tissue.ENDOCERVIX]
+        high_grade, benign, endocervix = (np.pad(plane, margin) for plane in planes)
+        shares = rule.firm_vote_in_field, rule.firm_vote_in_slide
+        firm_share = np.interp(np.log(squamous_mm2 + 1e-9), np.log([_FIELD_MM2, _SLIDE_MM2]), shares)
+        return cls(high_grade, benign, endocervix, float(firm_share))
+
+    def within(self, box: Region) -> "Ballot":
+        crop = box.slices
+        return Ballot(self.high_grade[crop], self.benign[crop], self.endocervix[crop], self.firm_share)
+
+
+class Scales:
+    """For one piece."""
+
+    def __init__(self, tissues: Image, own: Mask, ballot: Ballot, frame: Frame, rule: Rule) -> None:
+        self._frame, self._rule, self._ballot = frame, rule, ballot
         self._high_grade = own & (tissues == Tissue.HSIL.value)
         self._squamous = own & is_squamous(tissues)
-        doubtful = self._squamous & (votes[1] < round(255 * rule.benign_vote_share))
+        doubtful = self._squamous & (ballot.benign < round(255 * rule.benign_vote_share))
         self._sums = [cv2.integral(mask.view(np.uint8)) for mask in (doubtful, self._squamous)]
 
     def weigh(self, finding: Finding) -> Finding:
         """A measured focus can fall to Review, but only an unmeasured one can fall further."""
         if finding.grade.rank > Grade.REVIEW.rank:
             return finding
-        suspicion, bar = self._suspicion(finding), self._rule.operating_point
-        reason = finding.reason
-        if finding.grade == Grade.HSIL and suspicion < (1 + bar) / 2:
+        vote, size, context = self._signs(finding)
+        suspicion, bar, reason = max(vote, size, context), self._rule.operating_point, finding.reason
+        if finding.grade == Grade.HSIL and (vote < self._ballot.firm_share or suspicion < bar):
             reason = Reason.UNCONVINCING
         elif finding.grade == Grade.REVIEW and suspicion < bar:
             reason = Reason.SLIGHT
@@ -63,16 +89,16 @@ class Scales:
         ]
         return float(field.max(initial=0)), areas
 
-    def _suspicion(self, finding: Finding) -> float:
-        """The strongest of three signs: doubtful surroundings, a firm vote, and size."""
+    def _signs(self, finding: Finding) -> tuple[float, float, float]:
+        """Each from 0 to 1: the focus's share of the trees, its size, and the doubt in its surroundings."""
         outline = self._pixels(finding.outline_um)
         box = raster.box_round(outline, 0, self._high_grade.shape)
         focus = raster.enclosed(outline, box) & self._high_grade[box.slices]
-        vote = self._high_grade_votes[box.slices][focus].mean() / 255 if focus.any() else 0
+        vote = self._ballot.high_grade[box.slices][focus].mean() / 255 if focus.any() else 0
         area_um2 = self._frame.area_um2(focus)
         size = area_um2 / (area_um2 + self._rule.focus_span_um**2)
         context = self._doubt(self._pixels(np.array([[finding.x_um, finding.y_um]])), self._rule.context_um)
-        return float(max(context[0], vote, size))
+        return float(vote), size, float(context[0])
 
     def _doubt(self, centres: Points, width_um: float) -> Image:
         """The share of epithelium that is not clearly benign, in windows kept inside the crop."""

@@ -1,4 +1,4 @@
-"""Drawing training pixels from annotations, equally from each class and evenly from the slides that have it."""
+"""Drawing training pixels from annotations, equally from each class and evenly from its slides."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

@@ -32,8 +32,10 @@ def train(
     seed: int = 0,
     *,
     synthetic: bool = False,
+    check: bool = True,
     progress: Progress = no_progress,
 ) -> Classifier:
+    """`check` grows more forests, to measure each class's accuracy on held-out slides."""
     if classes not in CLASS_SETS:
         raise CervipathError(f"There is no set of {classes} classes. Choose 3 or 8.")
     if seed < 0:
@@ -54,7 +56,7 @@ def train(
     normaliser, features = _standardise(samples.features)
 
     settings = ForestSettings.default(recipe.most_nodes)
-    folds = grouped_folds(samples.image, _FOLDS, seed)
+    folds = grouped_folds(samples.image, _FOLDS if check else 1, seed)
     held_out = _held_out_accuracy(
         features, labels, folds, ~samples.restained, names, settings, seed, progress
     )

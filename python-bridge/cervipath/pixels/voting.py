@@ -140,7 +140,7 @@ def _in_register(typing_context: Any, value: Any) -> Any:
 def _step(nodes: NDArray, place: int, keys: NDArray, group: int, pixel: int) -> int:
     node = nodes[place]
     goes_right = node.key < keys[group + uint64(node.column) + uint64(pixel)]
-    return _in_register(uint64(node.child) + uint64(goes_right))  # type: ignore[call-arg]
+    return _in_register(uint64(node.child) + uint64(goes_right))
 
 
 @kernel

@@ -13,7 +13,7 @@ from cervipath.support.files import replacing
 def write_label_image(
     path: Path,
     labels: NDArray[np.uint8] | Iterator[NDArray[np.uint8]],
-    shape: tuple[int, int],
+    shape: tuple[int, ...],
     pixel_size_um: float,
     palette: NDArray[np.uint8],
     tile: int = 512,

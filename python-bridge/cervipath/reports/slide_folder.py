@@ -3,14 +3,15 @@
 `result.json` is removed first and written last, so a folder that has it is complete and of one run.
 """
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import orjson
-import tifffile
 
 from cervipath.domain.result import SlideResult
 from cervipath.reports.colors import MAP_PALETTE
+from cervipath.reports.label_image import write_label_image
 from cervipath.reports.objects import result_objects
 from cervipath.reports.record import FORMAT_VERSION, Record, encodable, result_record
 from cervipath.reports.report import result_report
@@ -30,7 +31,9 @@ def write_slide_folder(folder: Path, result: SlideResult, slide: Slide) -> None:
         (folder / _RESULT_FILE).unlink(missing_ok=True)
         write_atomically(folder / REPORT_FILE, report)
         write_atomically(folder / "objects.geojson", objects)
-        _write_labels(folder / "labels.tif", result)
+        write_label_image(
+            folder / "labels.tif", result.labels, result.labels.shape, result.label_size_um, MAP_PALETTE
+        )
         (folder / _FAILURE_FILE).unlink(missing_ok=True)
 
 
@@ -64,17 +67,10 @@ def read_record(folder: Path) -> Record:
     return record
 
 
-def _write_labels(path: Path, result: SlideResult) -> None:
-    per_cm = 1e4 / result.label_size_um
-    with replacing(path) as scratch:
-        tifffile.imwrite(
-            scratch,
-            result.labels,
-            photometric="palette",
-            colormap=MAP_PALETTE.T.astype(np.uint16) * 257,
-            compression="zlib",
-            compressionargs={"level": 1},
-            resolution=(per_cm, per_cm),
-            resolutionunit="CENTIMETER",
-            metadata=None,
-        )
+def overview_pictures(folder: Path) -> list[str]:
+    """The slide and its map as data URIs, from the report, so that the slide itself is not needed."""
+    with suppress(OSError):
+        return re.findall(r'href="(data:image/[^"]+)"', (folder / REPORT_FILE).read_text(encoding="utf-8"))[
+            :2
+        ]
+    return []

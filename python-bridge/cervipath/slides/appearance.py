@@ -1,5 +1,6 @@
 """How a slide looks, in a few numbers that tell another stain, a blurred scan or a wrong scale."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -52,7 +53,6 @@ def _of_patch(rgb: Rgb) -> Appearance | None:
     shade = cv2.log(total + np.float32(0.1))
     blurs = [shade, *(cv2.GaussianBlur(shade, (0, 0), sigma) for sigma in (1, 2, 4, 8))]
     fine, _, middle, coarse = (
-        cv2.mean(cv2.absdiff(sharper, softer), is_stained)[0] + 1e-4
-        for sharper, softer in zip(blurs, blurs[1:], strict=False)
+        cv2.mean(cv2.absdiff(sharper, softer), is_stained)[0] + 1e-4 for sharper, softer in pairwise(blurs)
     )
     return Appearance(*np.log([red / green, blue / green, fine / middle, middle / coarse]).tolist())

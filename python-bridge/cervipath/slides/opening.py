@@ -61,7 +61,7 @@ def find_slides(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
         images = sorted(filter(_is_image, path.iterdir())) if path.is_dir() else [path]
         if not images:
             raise CervipathError(
-                f"{path} holds no slides. Name a folder with files ending in {', '.join(sorted(SLIDE_SUFFIXES))}."
+                f"{path} holds no slides. Name a folder with files in {', '.join(sorted(SLIDE_SUFFIXES))}."
             )
         for image in images:
             found.setdefault(image.resolve(), image)

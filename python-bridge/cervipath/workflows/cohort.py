@@ -1,12 +1,12 @@
 """Grading many slides into one results folder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cervipath.pixels.classifier import Classifier
 from cervipath.reports.cohort import folder_name, write_cohort
 from cervipath.reports.summary import SummaryRow
-from cervipath.slides.inputs import find_inputs
+from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.slides.paquo_process import NoQuPathError
 from cervipath.support.errors import CervipathError
@@ -30,9 +30,15 @@ def grade_cohort(
 
     With None for a classifier, each slide's own outlines are graded.
     """
-    out, slides = Path(out), {each.name: each for each in find_inputs(inputs, pixel_size_um, images_in)}
+    images = find_inputs(inputs, pixel_size_um, images_in)
+    return grade_inputs(images, None if classifier is None else loaded(classifier), Path(out), progress)
+
+
+def grade_inputs(
+    images: Sequence[Input], classifier: Classifier | None, out: Path, progress: Progress
+) -> list[SummaryRow]:
+    slides = {each.name: each for each in images}
     if classifier is not None:
-        classifier = loaded(classifier)
         tissue_table(classifier)
     check_folder(out)
     failures = {}

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 
 from cervipath.pixels.classifier import Classifier
-from cervipath.pixels.recipes import load_recipe
+from cervipath.pixels.recipes import Recipe, load_recipe
 from cervipath.pixels.sampling import TrainingImage
 from cervipath.pixels.training import train
 from cervipath.slides.inputs import Input, find_inputs
@@ -29,10 +29,24 @@ def train_classifier(
     `classifier.notes["classes"]` gives each class's accuracy on held-out slides.
     """
     recipe = load_recipe(features)
-    annotated = annotated_inputs(find_inputs(inputs, pixel_size_um, images_in))
+    images = find_inputs(inputs, pixel_size_um, images_in)
+    return train_on(images, recipe, classes, seed, synthetic=synthetic, progress=progress)
+
+
+def train_on(
+    inputs: Sequence[Input],
+    recipe: Recipe,
+    classes: int,
+    seed: int,
+    *,
+    synthetic: bool = False,
+    check: bool = True,
+    progress: Progress,
+) -> Classifier:
+    annotated = annotated_inputs(inputs)
     icc = shared_icc_setting({each.icc: each.name for each in annotated})
     images = [TrainingImage(each.name, each.open, each.annotations) for each in annotated]
-    classifier = train(images, recipe, classes, seed, synthetic=synthetic, progress=progress)
+    classifier = train(images, recipe, classes, seed, synthetic=synthetic, check=check, progress=progress)
     classifier.notes["icc"] = icc
     return classifier
 

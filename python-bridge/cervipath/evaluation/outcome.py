@@ -1,0 +1,39 @@
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from cervipath.domain.assessment import Grade
+from cervipath.domain.diagnosis import Diagnosis
+from cervipath.evaluation.agreement import Pair, agreement, confusion_matrix
+from cervipath.evaluation.bootstrap import Estimate
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A results folder set against a table of diagnoses."""
+
+    pairs: list[Pair] = field(repr=False)
+    left_out: dict[str, list[str]] = field(repr=False)
+    """Names, under the reason that they do not count."""
+    cautions: list[str]
+
+    @cached_property
+    def figures(self) -> dict[str, Estimate]:
+        """Each with its 95 % interval from a bootstrap over patients."""
+        return agreement(self.pairs)
+
+    @property
+    def confusion(self) -> dict[Diagnosis, dict[Grade, int]]:
+        return confusion_matrix(self.pairs)
+
+    @property
+    def patient_count(self) -> int:
+        return len({pair.patient for pair in self.pairs})
+
+    @property
+    def misses(self) -> list[Pair]:
+        """HSIL and invasive slides that were neither HSIL nor Review, least suspected first."""
+        return sorted((pair for pair in self.pairs if pair.is_missed), key=lambda pair: pair.score)
+
+    @property
+    def overcalls(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.is_overcalled]

@@ -1,0 +1,77 @@
+"""A lab's table of diagnoses, and finding each slide's row in it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cervipath.domain.diagnosis import Diagnosis, diagnosis_named
+from cervipath.domain.names import stem_of, tidy_name
+from cervipath.support.errors import CervipathError
+from cervipath.support.tables import Row, read_table
+
+_REQUIRED = {"diagnosis": ("truth", "histology", "dx", "label", "grade")}
+_OPTIONAL = {
+    "image": ("image name", "file", "file name"),
+    "slide": ("slide id", "slide name", "name"),
+    "patient": ("patient id", "case", "case id"),
+    "lab": ("laboratory", "centre", "center", "site"),
+}
+
+
+class Case(NamedTuple):
+    """One row. Without a patient, its slide stands for one."""
+
+    line: int
+    name: str
+    diagnosis: Diagnosis | None
+    slide: str
+    patient: str
+    lab: str
+    has_patient: bool
+
+
+def read_truth(path: Path) -> list[Case]:
+    """With both `image` and `slide` columns, the first names files and the second groups them."""
+    rows = read_table(path, _REQUIRED, _OPTIONAL)
+    cases = [_case(row, path) for row in rows if row.cells.get("image") or row.cells.get("slide")]
+    if not cases:
+        raise CervipathError(f"{path} names no slides. Give it a column headed slide, with the file names.")
+    return cases
+
+
+def _case(row: Row, path: Path) -> Case:
+    text = row.cells["diagnosis"]
+    diagnosis = diagnosis_named(text) if text else None
+    if text and diagnosis is None:
+        raise CervipathError(
+            f"Line {row.line} of {path} has the diagnosis {text!r}, which is unknown or ambiguous. "
+            "Write normal, LSIL, HSIL, CIN1, CIN2, CIN3 or invasive, or leave it blank."
+        )
+    name = row.cells.get("image") or row.cells["slide"]
+    slide = tidy_name(row.cells.get("slide") or name)
+    patient, lab = (tidy_name(row.cells.get(column, "")) for column in ("patient", "lab"))
+    return Case(row.line, name, diagnosis, slide, patient or f"slide {slide}", lab, bool(patient))
+
+
+def match_cases(names: Sequence[str], cases: Sequence[Case]) -> dict[str, Case]:
+    """Each slide's row, by whole name if that matches, and otherwise without folder and extension."""
+    by_stem = defaultdict(list)
+    for case in cases:
+        by_stem[stem_of(case.name)].append(case)
+    matched: dict[str, Case] = {}
+    claimed: dict[int, str] = {}
+    for name in names:
+        alike = by_stem[stem_of(name)]
+        rows = [case for case in alike if tidy_name(case.name) == tidy_name(name)] or alike
+        if len({(case.diagnosis, case.lab, case.has_patient and case.patient) for case in rows}) > 1:
+            lines = " and ".join(str(case.line) for case in rows)
+            raise CervipathError(f"Lines {lines} of the table all fit {name}, and disagree. Keep one.")
+        if rows and claimed.setdefault(rows[0].line, name) != name:
+            raise CervipathError(
+                f"Line {rows[0].line} of the table fits both {claimed[rows[0].line]} and {name}. "
+                "Give each its own row, with its name as written here."
+            )
+        if rows:
+            matched[name] = rows[0]
+    return matched

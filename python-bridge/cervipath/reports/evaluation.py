@@ -1,0 +1,74 @@
+"""An evaluation as `evaluation.html` and `evaluation.json`."""
+
+import math
+from pathlib import Path
+
+import orjson
+
+from cervipath.evaluation.agreement import TWO_WAY_FIGURES
+from cervipath.evaluation.bootstrap import RESAMPLES, Estimate
+from cervipath.evaluation.outcome import Evaluation
+from cervipath.reports.pages import render_page
+from cervipath.reports.record import FORMAT_VERSION
+from cervipath.reports.slide_folder import REPORT_FILE, overview_pictures
+from cervipath.support.files import write_atomically
+
+EVALUATION_FILE = "evaluation.html"
+HEADLINES = {
+    "hsil_flagged": "HSIL slides graded HSIL or Review",
+    "invasive_flagged": "Invasive slides graded HSIL or Review",
+    "benign_cleared": "Normal and LSIL slides graded No SIL or LSIL",
+    "benign_called_hsil": "Normal and LSIL slides graded HSIL",
+    "review_rate": "Review rate",
+    "insufficient_rate": "Insufficient rate",
+    "auc": "AUC of the score, HSIL against LSIL and normal",
+    "lsil_auc": "AUC of the LSIL share, LSIL against normal",
+    "three_way_accuracy": "Accuracy over HSIL, LSIL and No SIL, where decided",
+    "three_way_kappa": "Kappa over the same",
+}
+TWO_WAY_HEADINGS = ("HSIL against the rest", "Review and Insufficient as HSIL", "As not HSIL")
+
+
+def estimate_text(estimate: Estimate) -> str:
+    if math.isnan(estimate.value):
+        return "–"
+    interval = "" if math.isnan(estimate.low) else f" ({estimate.low:.2f} to {estimate.high:.2f})"
+    return f"{estimate.value:.3f}{interval}"
+
+
+def headline_rows(evaluation: Evaluation) -> list[tuple[str, str]]:
+    return [(title, estimate_text(evaluation.figures[key])) for key, title in HEADLINES.items()]
+
+
+def two_way_rows(evaluation: Evaluation) -> list[tuple[str, ...]]:
+    ways = ("undecided_as_hsil", "undecided_as_not_hsil")
+    return [
+        (name.capitalize(), *(estimate_text(evaluation.figures[f"{way}.{name}"]) for way in ways))
+        for name in TWO_WAY_FIGURES
+    ]
+
+
+def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
+    record = {
+        "format_version": FORMAT_VERSION,
+        "slides": len(evaluation.pairs),
+        "patients": evaluation.patient_count,
+        "confusion": evaluation.confusion,
+        "figures": {name: estimate._asdict() for name, estimate in evaluation.figures.items()},
+        "misses": [pair.slide for pair in evaluation.misses],
+        "overcalls": [pair.slide for pair in evaluation.overcalls],
+        "left_out": evaluation.left_out,
+        "cautions": evaluation.cautions,
+    }
+    options = orjson.OPT_INDENT_2 | orjson.OPT_NON_STR_KEYS
+    write_atomically(folder / "evaluation.json", orjson.dumps(record, option=options))
+    page = render_page(
+        EVALUATION_FILE,
+        evaluation=evaluation,
+        headlines=headline_rows(evaluation),
+        two_way=[TWO_WAY_HEADINGS, *two_way_rows(evaluation)],
+        pictures=lambda pair: overview_pictures(folder / pair.folder),
+        resamples=RESAMPLES,
+        report=REPORT_FILE,
+    )
+    write_atomically(folder / EVALUATION_FILE, page)

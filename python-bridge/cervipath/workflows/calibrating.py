@@ -1,0 +1,67 @@
+"""Setting a classifier's operating point from a lab's own diagnosed slides."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cervipath.domain.diagnosis import Diagnosis
+from cervipath.evaluation.metrics import Confusion
+from cervipath.evaluation.truth import read_truth
+from cervipath.grading.thresholds import Rule
+from cervipath.pixels.classifier import Classifier
+from cervipath.slides.opening import PathLike
+from cervipath.support.errors import CervipathError
+from cervipath.workflows.evaluating import join_diagnoses, read_records
+from cervipath.workflows.inputs import loaded
+
+_LOWEST, _HIGHEST = 0.05, 0.95
+
+
+@dataclass(frozen=True)
+class Calibration:
+    classifier: Classifier
+    """An unsaved copy that holds the operating point."""
+    operating_point: float
+    flagged: Confusion
+    """HSIL or invasive against HSIL or Review, on the slides that set the point, and so optimistic."""
+    patients: int
+    """With HSIL or invasion."""
+    patients_needed: int
+    """With fewer, the point can fall but not rise."""
+
+
+def calibrate(
+    results: PathLike, truth: PathLike, classifier: Classifier | PathLike, sensitivity: float = 0.95
+) -> Calibration:
+    """The highest operating point at which a new HSIL patient is flagged with the given chance."""
+    if not 0.5 <= sensitivity < 1:
+        raise CervipathError(
+            f"The sensitivity is {sensitivity:g}. Give a share from 0.5 to below 1, like 0.95."
+        )
+    classifier, records = loaded(classifier), read_records(Path(results))
+    pairs = join_diagnoses(records, read_truth(Path(truth))).pairs
+    # Cross-validation's results come from several classifiers, and stand in for one of their recipe.
+    made_by = [records[pair.folder]["provenance"] for pair in pairs]
+    hashes, recipes = ({each[key] for each in made_by} for key in ("classifier_sha256", "recipe"))
+    if hashes != {classifier.sha256} and (len(hashes) == 1 or recipes != {classifier.notes.get("recipe")}):
+        raise CervipathError(f"{results} was not graded with {classifier.name}. Grade it with that first.")
+
+    is_serious = [pair.diagnosis in (Diagnosis.HSIL, Diagnosis.INVASIVE) for pair in pairs]
+    weakest: dict[str, float] = {}
+    for pair in (pair for pair, serious in zip(pairs, is_serious, strict=True) if serious):
+        weakest[pair.patient] = min(weakest.get(pair.patient, 1), pair.suspicion or 0)
+    if not weakest:
+        raise CervipathError(f"No held-out slide in {truth} is HSIL. Grade some that are, and list them.")
+    point = operating_point(list(weakest.values()), sensitivity)
+    flagged = Confusion.of(is_serious, [(pair.suspicion or 0) >= point for pair in pairs])
+    needed = int(np.ceil(sensitivity / (1 - sensitivity) - 1e-9))
+    return Calibration(classifier.with_notes(operating_point=point), point, flagged, len(weakest), needed)
+
+
+def operating_point(suspicions: list[float], sensitivity: float) -> float:
+    """A new case falls below the kth lowest of n with a chance of k / (n + 1)."""
+    rank = int((len(suspicions) + 1) * (1 - sensitivity) + 1e-9)
+    point = sorted(suspicions)[rank - 1] if rank else min(Rule.operating_point, *suspicions)
+    # Rounded well down, since stored suspicions are rounded too.
+    return min(max(round(point - 0.001, 3), _LOWEST), _HIGHEST)
