@@ -1,8 +1,6 @@
 """A results folder: one folder for each slide, with a table and a page that list them all."""
 
-import csv
 import hashlib
-import io
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -13,9 +11,9 @@ from cervipath.reports.slide_folder import REPORT_FILE, read_record, slide_folde
 from cervipath.reports.summary import SummaryRow, summary_row
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
+from cervipath.support.tables import write_table
 
 INDEX_FILE = "index.html"
-_FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def folder_name(slide_name: str) -> str:
@@ -30,7 +28,7 @@ def write_cohort(out: Path, failures: Mapping[str, str]) -> list[SummaryRow]:
     for name, error in failures.items():
         write_failure(out / folder_name(name), name, error)
     rows = sorted(map(_row, slide_folders(out)), key=lambda row: row.urgency)
-    write_atomically(out / "summary.csv", _table(rows))
+    write_table(out / "summary.csv", SummaryRow._fields, rows)
     page = render_page("index.html", rows=rows, counts=Counter(row.grade for row in rows), report=REPORT_FILE)
     write_atomically(out / INDEX_FILE, page)
     return rows
@@ -41,14 +39,3 @@ def _row(folder: Path) -> SummaryRow:
         return summary_row(read_record(folder), folder.name)
     except CervipathError as error:
         return SummaryRow(folder.name, folder=folder.name, error=str(error))
-
-
-def _table(rows: list[SummaryRow]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows([SummaryRow._fields, *(map(_cell, row) for row in rows)])
-    return text.getvalue()
-
-
-def _cell(value: object) -> object:
-    """A leading apostrophe stops a spreadsheet from running text as a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value

@@ -99,7 +99,7 @@ class Illustrator:
         # Averaging by a whole factor is many times faster than by any other.
         factor = max(1, min(round(max(rgb.shape) / _IMAGE_SIZE), *rgb.shape[:2]))
         small = cv2.resize(rgb, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
-        return _data_uri(small, "jpeg", cv2.IMWRITE_JPEG_QUALITY, 86)
+        return data_uri(small, "jpeg", cv2.IMWRITE_JPEG_QUALITY, 86)
 
     def _map_uri(self, frame: Frame) -> str:
         labels, label_um = self._result.labels, self._result.label_size_um
@@ -108,7 +108,7 @@ class Illustrator:
         for axis, (start, end) in enumerate([(frame.top, frame.bottom), (frame.left, frame.right)]):
             edges = np.linspace(start, end, math.ceil((end - start) / pixel_um) + 1)
             labels = labels.take(((edges[:-1] + edges[1:]) / 2 // label_um).astype(int), axis, mode="clip")
-        return _data_uri(MAP_PALETTE.take(labels, axis=0), "png")
+        return data_uri(MAP_PALETTE.take(labels, axis=0), "png")
 
 
 def round_below(value: float) -> float:
@@ -122,7 +122,7 @@ def _region(frame: Frame, pixel_um: float) -> Region:
     return Region(x, y, max(1, round(frame.width / pixel_um)), max(1, round(frame.height / pixel_um)))
 
 
-def _data_uri(rgb: NDArray, kind: str, *options: int) -> str:
+def data_uri(rgb: NDArray, kind: str, *options: int) -> str:
     _, encoded = cv2.imencode(f".{kind}", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)
     return f"data:image/{kind};base64,{base64.b64encode(encoded.tobytes()).decode()}"
 

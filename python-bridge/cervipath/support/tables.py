@@ -2,15 +2,18 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cervipath.support.errors import CervipathError
+from cervipath.support.files import write_atomically
 
 LARGEST_TABLE_MB = 50
 _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 30
+_FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 Columns = Mapping[str, Sequence[str]]
 """Each column that is wanted, and the other headings that it may have, best first."""
@@ -95,3 +98,14 @@ def _rows(lines: list[list[str]], header_line: int, places: dict[str, int], path
         if any(cells.values()) and line != header:
             rows.append(Row(number, cells))
     return rows
+
+
+def write_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows([headings, *(map(_inert, row) for row in rows)])
+    write_atomically(path, text.getvalue())
+
+
+def _inert(value: object) -> object:
+    """A leading apostrophe stops a spreadsheet from running text as a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value
