@@ -102,10 +102,10 @@ def _rows(lines: list[list[str]], header_line: int, places: dict[str, int], path
 
 def write_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     text = io.StringIO()
-    csv.writer(text).writerows([headings, *(map(_inert, row) for row in rows)])
+    csv.writer(text).writerows([headings, *(map(inert, row) for row in rows)])
     write_atomically(path, text.getvalue())
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
     """A leading apostrophe stops a spreadsheet from running text as a formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cervipath.reports.cohort import _cell
 from cervipath.slides.opening import PathLike
 from cervipath.slides.paquo_process import NoQuPathError
 from cervipath.slides.project import open_project
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import check_output, write_atomically
+from cervipath.support.tables import inert
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
@@ -34,6 +34,6 @@ def export_annotations(project: PathLike, out: PathLike, *, pixel_size_um: float
             raise
         except CervipathError as error:
             errors.append(str(error))
-    table = opened.annotation_table(annotated).map(_cell).rename(columns=_cell)
+    table = opened.annotation_table(annotated).map(inert).rename(columns=inert)
     write_atomically(out, table.to_csv(sep=_SEPARATORS[out.suffix.lower()], index=False))
     return Export(len(table), len(annotated), [i.name for i in annotated if not i.source.pixel_size], errors)
