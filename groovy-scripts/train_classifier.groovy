@@ -2,7 +2,12 @@
 //
 //   QuPath script train_classifier.groovy --args PROJECT --args 3|8 --args RECIPE --args NAME [--args SEED]
 //
-// In the script editor, open the project, check the four settings below the imports, and run.
+// In the script editor, open the project, check these settings, and run.
+def classSet = '8'          // '3' or '8'
+def recipeName = 'texture'  // 'texture' or 'paper'
+def name = "cervipath-$classSet-$recipeName"
+def seed = '0'
+
 import com.google.gson.JsonParser
 import groovy.transform.CompileStatic
 import org.bytedeco.javacpp.PointerScope
@@ -38,11 +43,6 @@ import java.awt.image.BufferedImage
 import java.nio.file.Files
 import java.nio.file.StandardCopyOption
 import java.util.concurrent.*
-
-def classSet = '8'          // '3' or '8'
-def recipeName = 'texture'  // 'texture' or 'paper'
-def name = "cervipath-$classSet-$recipeName"
-def seed = '0'
 
 if (args) {
     if (args.size() !in 4..5) fail 'Give --args PROJECT --args 3|8 --args RECIPE --args NAME, and a seed if you like.'
