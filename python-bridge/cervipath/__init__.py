@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cervipath.domain.region import Region
     from cervipath.domain.tissue import Tissue
     from cervipath.grading.rule import grade_label_map
+    from cervipath.patches.model import load_patch_model
     from cervipath.pixels.loading import load_classifier
     from cervipath.reports.loading import load_results
     from cervipath.slides.opening import open_slide
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
     from cervipath.workflows.evaluating import evaluate
     from cervipath.workflows.grading import grade_slide
     from cervipath.workflows.outlines import grade_outlines
+    from cervipath.workflows.patches.evaluating import evaluate_patch_model
+    from cervipath.workflows.patches.exporting import export_patch_model
+    from cervipath.workflows.patches.extracting import extract_patches
+    from cervipath.workflows.patches.predicting import predict_patch_cohort, predict_patches
+    from cervipath.workflows.patches.training import pretrain_patch_model, train_patch_model
     from cervipath.workflows.segmenting import segment_slide
     from cervipath.workflows.training import train_classifier
 
@@ -32,16 +38,24 @@ _MODULES = {
     "calibrate": "workflows.calibrating",
     "cross_validate": "workflows.cross_validation",
     "evaluate": "workflows.evaluating",
+    "evaluate_patch_model": "workflows.patches.evaluating",
+    "export_patch_model": "workflows.patches.exporting",
+    "extract_patches": "workflows.patches.extracting",
     "grade_cohort": "workflows.cohort",
     "grade_label_map": "grading.rule",
     "grade_outlines": "workflows.outlines",
     "grade_slide": "workflows.grading",
     "load_classifier": "pixels.loading",
+    "load_patch_model": "patches.model",
     "load_results": "reports.loading",
     "open_project": "slides.project",
     "open_slide": "slides.opening",
+    "predict_patch_cohort": "workflows.patches.predicting",
+    "predict_patches": "workflows.patches.predicting",
+    "pretrain_patch_model": "workflows.patches.training",
     "segment_slide": "workflows.segmenting",
     "train_classifier": "workflows.training",
+    "train_patch_model": "workflows.patches.training",
 }
 __all__ = ["CervipathError", "CervipathWarning", "__version__"]
 __all__ += list(_MODULES)

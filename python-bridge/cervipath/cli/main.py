@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cervipath.cli import doctor, pixels, projects, serve, validation
+from cervipath.cli import doctor, patches, pixels, projects, serve, validation
 from cervipath.cli.terminal import complain, say
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.version import __version__
@@ -28,6 +28,7 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
+app.add_typer(patches.app, name="patches")
 
 
 def _show_version(wanted: bool) -> None:

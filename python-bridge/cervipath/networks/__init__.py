@@ -1,0 +1,1 @@
+"""ONNX export and inference, for any network."""

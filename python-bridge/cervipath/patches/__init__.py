@@ -1,0 +1,1 @@
+"""The HPV patch model: extraction, stain normalisation, training and prediction."""

@@ -1,0 +1,90 @@
+"""One slide's folder of patch results: a table, QuPath tiles, a heat map and a report."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import cv2
+import orjson
+
+from cervipath.patches.model import PatchModel
+from cervipath.patches.prediction import Patch, Prediction, model_grid
+from cervipath.reports.pages import render_page
+from cervipath.reports.patch_pictures import RAMP, SKIPPED_COLOR, heat_map, png, with_activation
+from cervipath.reports.pictures import data_uri
+from cervipath.slides.slide import Rgb, Slide
+from cervipath.support.files import write_atomically
+from cervipath.support.tables import write_table
+
+_TABLE, _TILES, _HEAT_MAP, _REPORT = "patches.csv", "tiles.geojson", "heatmap.png", "patches.html"
+
+
+def write_patch_folder(folder: Path, prediction: Prediction, slide: Slide, model: PatchModel) -> None:
+    rows = [(*p.region, round(p.tissue, 3), p.probability, p.status) for p in prediction.patches]
+    write_table(folder / _TABLE, ["x", "y", "width", "height", "tissue", "probability", "status"], rows)
+    write_atomically(folder / _TILES, orjson.dumps(patch_tiles(prediction, model)))
+    plain, coloured = heat_map(prediction, slide)
+    write_atomically(folder / _HEAT_MAP, png(coloured))
+
+    grid, top = model_grid(slide, model), []
+    for patch in prediction.top:
+        assert patch.activation is not None
+        rgb = grid.read(
+            grid.tile_at(patch.region.x + patch.region.width / 2, patch.region.y + patch.region.height / 2)
+        )
+        top.append((patch, _jpeg(rgb), _jpeg(with_activation(rgb, patch.activation))))
+    page = render_page(
+        "patch_report.html",
+        prediction=prediction,
+        model=model,
+        plain=_jpeg(plain),
+        coloured=_jpeg(coloured),
+        is_wide=plain.shape[1] > 2 * len(plain),
+        top=top,
+        ramp=RAMP,
+    )
+    write_atomically(folder / _REPORT, page)
+
+
+def remove_patch_folder(folder: Path) -> None:
+    """So that an earlier result is not taken for that of a run that failed."""
+    for name in (_TABLE, _TILES, _HEAT_MAP, _REPORT):
+        with suppress(OSError):
+            (folder / name).unlink()
+
+
+def patch_tiles(prediction: Prediction, model: PatchModel) -> dict[str, Any]:
+    """QuPath tiles with measurements. The most suspicious carry their rank."""
+    ranks = {patch.region: rank for rank, patch in enumerate(prediction.top, start=1)}
+    features = [_tile(patch, ranks.get(patch.region), model.notes.threshold) for patch in prediction.patches]
+    return {"type": "FeatureCollection", "features": features}
+
+
+def _tile(patch: Patch, rank: int | None, threshold: float) -> dict[str, Any]:
+    measurements: dict[str, float] = {"Tissue share": round(patch.tissue, 3)}
+    if patch.probability is None:
+        name, color = "Patch skipped", SKIPPED_COLOR
+    else:
+        name, color = (
+            ("Patch positive", RAMP[-1]) if patch.probability >= threshold else ("Patch negative", RAMP[0])
+        )
+        measurements |= {"Lesion probability": round(patch.probability, 6), "Blurred": int(patch.blurred)}
+    if rank:
+        measurements["Rank"] = rank
+    x, y, right, bottom = *patch.region[:2], patch.region.right, patch.region.bottom
+    return {
+        "type": "Feature",
+        "geometry": {
+            "type": "Polygon",
+            "coordinates": [[[x, y], [right, y], [right, bottom], [x, bottom], [x, y]]],
+        },
+        "properties": {
+            "objectType": "tile",
+            "classification": {"name": f"Cervipath: {name}", "color": color},
+            "measurements": measurements,
+        },
+    }
+
+
+def _jpeg(rgb: Rgb) -> str:
+    return data_uri(rgb, "jpeg", cv2.IMWRITE_JPEG_QUALITY, 86)
