@@ -13,6 +13,7 @@ from cervipath.support.errors import CervipathError
 if TYPE_CHECKING:
     from cervipath.patches.recipe import Recipe
     from cervipath.patches.runs import Run
+    from cervipath.reports.patch_cohort import ScoredSlide
 
 app = typer.Typer(no_args_is_help=True, help="Train and apply a network that scores patches for HPV lesions.")
 
@@ -239,14 +240,28 @@ def predict(
             images_in=images_in or (),
             progress=progress,
         )
-    rows = [(s.slide, *map(_figure, s.scores), len(s.probabilities), s.skipped) for s in slides if s.scores]
-    if rows:
-        show_table(["Slide", "Score (top 10)", "Mean", "95th", "Patches", "Skipped"], rows[:_MOST_ROWS_SHOWN])
-        say(f"\nScored {len(rows)} of {len(slides)}. Open {(out / 'index.html').resolve()}")
+    _show_scores(slides, out)
     for slide in slides:
         if not (slide.scores or slide.error):
             complain(f"Warning: no tissue was found in {slide.slide}, so it has no score.")
     _finish([slide.error for slide in slides], "Not scored")
+
+
+def show_patch_demo(out: Path) -> None:
+    from cervipath.workflows.patches.demo import MODEL_FILE, RESULTS_FOLDER, run_patch_demo
+
+    with progress_bars() as progress:
+        slides = run_patch_demo(out, out / "slides", progress)
+    say("")
+    _show_scores(slides, out / RESULTS_FOLDER)
+    say(f"For the overlay, choose {(out / MODEL_FILE).resolve()} in QuPath's Cervipath tab.")
+
+
+def _show_scores(slides: "list[ScoredSlide]", out: Path) -> None:
+    rows = [(s.slide, *map(_figure, s.scores), len(s.probabilities), s.skipped) for s in slides if s.scores]
+    if rows:
+        show_table(["Slide", "Score (top 10)", "Mean", "95th", "Patches", "Skipped"], rows[:_MOST_ROWS_SHOWN])
+        say(f"\nScored {len(rows)} of {len(slides)}. Open {(out / 'index.html').resolve()}")
 
 
 def _recipe(preset: str, epochs: int | None) -> "Recipe":

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cervipath.cli.options import ClassifierFile, ClassSet, ImagesIn, Inputs, PixelSize, Seed
+from cervipath.cli.patches import show_patch_demo
 from cervipath.cli.terminal import complain, percent, progress_bars, say, show_table
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import check_output
@@ -19,6 +20,9 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the slides and results go.")] = Path(
         "cervipath-demo"
     ),
+    patches: Annotated[
+        bool, typer.Option("--patches", help="Train a patch model too. Needs the train extra.")
+    ] = False,
 ) -> None:
     """Make synthetic biopsies, train on some and grade the others."""
     from cervipath.workflows.demo import run_demo
@@ -30,6 +34,8 @@ def demo(
     say(
         f"\n{_NOT_A_DEVICE}\nAll slides: {outcome.index.resolve()}\nOpen this report: {outcome.report.resolve()}"
     )
+    if patches:
+        show_patch_demo(out)
 
 
 def train(

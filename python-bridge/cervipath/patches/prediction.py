@@ -106,8 +106,10 @@ def predict(slide: Slide, model: PatchModel, progress: Progress = no_progress) -
     return Prediction(slide.name, patches, stains)
 
 
-def explain(grid: Grid, model: PatchModel, x: float, y: float, stains: Stains | None) -> Patch:
+def explain(slide: Slide, model: PatchModel, x: float, y: float, stains: Stains | None = None) -> Patch:
     """The patch that holds a point in full-resolution pixels. Its region is all that the network saw."""
+    grid = model_grid(slide, model)
     tile = grid.tile_at(x, y)
+    stains = (stains or grid.stains) if model.preprocessing.stain_target else None
     probabilities, maps = model(model.preprocessing.prepare(grid.read(tile), stains)[None])
     return Patch(grid.on_slide(grid.window(tile)), math.nan, float(probabilities[0]), activation=maps[0])

@@ -29,6 +29,10 @@ class Stains:
     eosin: Vector
     strengths: tuple[float, float]
 
+    def __post_init__(self) -> None:
+        if not np.isfinite([*self.vectors.flat, *self.strengths]).all() or min(self.strengths) <= 0:
+            raise ValueError("stains are finite, and their strengths are above 0")
+
     @property
     def vectors(self) -> NDArray[np.float64]:
         return np.column_stack([self.haematoxylin, self.eosin])

@@ -127,10 +127,8 @@ def _stains(row: Row, path: Path) -> Stains | None:
         return None
     try:
         numbers = np.array(text.lstrip("'").split(), float).reshape(8)
-        if not np.isfinite(numbers).all() or numbers[6:].min() <= 0:
-            raise ValueError(text)
+        return Stains.of(numbers[:6].reshape(2, 3).T, numbers[6:])
     except ValueError as error:
         raise CervipathError(
             f"Line {row.line} of {path} has stains that `extract` did not write. Empty that cell."
         ) from error
-    return Stains.of(numbers[:6].reshape(2, 3).T, numbers[6:])

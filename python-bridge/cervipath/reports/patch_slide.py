@@ -10,13 +10,15 @@ import orjson
 from cervipath.patches.model import PatchModel
 from cervipath.patches.prediction import Patch, Prediction, model_grid
 from cervipath.reports.pages import render_page
-from cervipath.reports.patch_pictures import RAMP, SKIPPED_COLOR, heat_map, png, with_activation
+from cervipath.reports.patch_pictures import RAMP, SKIPPED_COLOR, heat_map, png, ramp, with_activation
 from cervipath.reports.pictures import data_uri
+from cervipath.reports.record import encodable
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.support.files import write_atomically
 from cervipath.support.tables import write_table
 
-_TABLE, _TILES, _HEAT_MAP, _REPORT = "patches.csv", "tiles.geojson", "heatmap.png", "patches.html"
+_FILES = ("scores.json", "patches.csv", "tiles.geojson", "heatmap.png", "patches.html")
+_SCORES, _TABLE, _TILES, _HEAT_MAP, _REPORT = _FILES
 
 
 def write_patch_folder(folder: Path, prediction: Prediction, slide: Slide, model: PatchModel) -> None:
@@ -44,11 +46,20 @@ def write_patch_folder(folder: Path, prediction: Prediction, slide: Slide, model
         ramp=RAMP,
     )
     write_atomically(folder / _REPORT, page)
+    record = {
+        "slide": encodable(prediction.slide),
+        "scores": prediction.scores and prediction.scores._asdict(),
+        "stains": prediction.stains,
+        "model_sha256": model.network.sha256,
+        "threshold": model.notes.threshold,
+        "synthetic": model.notes.synthetic,
+    }
+    write_atomically(folder / _SCORES, orjson.dumps(record, option=orjson.OPT_INDENT_2))
 
 
 def remove_patch_folder(folder: Path) -> None:
     """So that an earlier result is not taken for that of a run that failed."""
-    for name in (_TABLE, _TILES, _HEAT_MAP, _REPORT):
+    for name in _FILES:
         with suppress(OSError):
             (folder / name).unlink()
 
@@ -81,6 +92,7 @@ def _tile(patch: Patch, rank: int | None, threshold: float) -> dict[str, Any]:
         "properties": {
             "objectType": "tile",
             "classification": {"name": f"Cervipath: {name}", "color": color},
+            "color": SKIPPED_COLOR if patch.probability is None else ramp(patch.probability).tolist(),
             "measurements": measurements,
         },
     }

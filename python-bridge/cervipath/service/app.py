@@ -14,6 +14,7 @@ from cervipath.service.classifiers import Classifiers
 from cervipath.service.guard import Guard
 from cervipath.service.job_routes import running_routes, starting_routes
 from cervipath.service.jobs import Jobs
+from cervipath.service.patch_routes import patch_routes
 from cervipath.service.schemas import PROTOCOL, ClassifierFacts, Version
 from cervipath.support.errors import CervipathError
 from cervipath.support.version import __version__
@@ -62,6 +63,11 @@ def make_app(token: str, port: int) -> FastAPI:
         """Takes a QuPath pixel classifier file. `name` is for messages and reports."""
         return classifiers.add(content, name)
 
-    for router in (starting_routes(jobs, classifiers), running_routes(jobs), result_routes.router):
+    for router in (
+        starting_routes(jobs, classifiers),
+        patch_routes(jobs),
+        running_routes(jobs),
+        result_routes.router,
+    ):
         app.include_router(router)
     return app
