@@ -32,7 +32,7 @@ def least_sure(votes: Image, pixel_um: float) -> tuple[UncertainRegion, ...]:
     shares = np.stack([averaged(plane) for plane in votes[: Tissue.GLASS]]) / 255
     first, second = np.argsort(-shares, axis=0, kind="stable")[:2]
     # Averaged pixel by pixel, since a clean border between two classes also splits a square's votes.
-    margin = 2 * averaged(votes.max(axis=0)) / 255 - np.sort(shares, axis=0)[-2:].sum(axis=0)
+    margin = averaged(votes.max(axis=0)) * (2 / 255) - np.sort(shares, axis=0)[-2:].sum(axis=0)
     margin[(shares.sum(axis=0) < _LEAST_TISSUE) | ~(np.isin(first, SQUAMOUS) | np.isin(second, SQUAMOUS))] = 1
     regions: list[UncertainRegion] = []
     while len(regions) < _MOST_REGIONS and margin.min() < _WIDEST_MARGIN:

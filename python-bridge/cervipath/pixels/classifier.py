@@ -31,6 +31,7 @@ class Classifier:
     ) -> None:
         self.document, self.forest, self.name, self._sha256 = document, forest, name, sha256
         self.class_names = class_names(document)
+        self.class_colors = _class_colors(document, len(self.class_names))
         feature_ops = {"type": "op.core.sequential", "ops": split_at_model(document)[0]}
         channels = document["op"].get("colorTransforms") or [{"channel": index} for index in range(3)]
         self.features = Features(channels, feature_ops, _pixel_size_um(document))
@@ -42,13 +43,6 @@ class Classifier:
     @property
     def pixel_size_um(self) -> float:
         return self.features.pixel_size_um
-
-    @property
-    def class_colors(self) -> list[tuple[int, int, int]]:
-        """Grey where the file gives none."""
-        packed = [channel.get("color") for channel in self.document["metadata"].get("outputChannels", [])]
-        packed = (packed + [None] * len(self.class_names))[: len(self.class_names)]
-        return [(180, 180, 180) if c is None else (c >> 16 & 255, c >> 8 & 255, c & 255) for c in packed]
 
     @property
     def notes(self) -> dict[str, Any]:
@@ -112,6 +106,13 @@ def class_names(document: Document) -> tuple[str, ...]:
     if max(names) >= _MOST_CLASSES:
         raise cannot_run(f"more than {_MOST_CLASSES} classes")
     return tuple(names.get(index, "Unclassified") for index in range(max(names) + 1))
+
+
+def _class_colors(document: Document, count: int) -> list[tuple[int, int, int]]:
+    """Grey where the file gives none."""
+    packed = [channel.get("color") for channel in document["metadata"].get("outputChannels", [])]
+    packed = (packed + [None] * count)[:count]
+    return [(180, 180, 180) if c is None else (c >> 16 & 255, c >> 8 & 255, c & 255) for c in packed]
 
 
 def _class_name(label: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from pathlib import Path
 
+from cervipath.domain.diagnosis import Diagnosis
 from cervipath.evaluation.outcome import Evaluation
 from cervipath.evaluation.splits import grouped_folds
 from cervipath.evaluation.truth import Case, match_cases, read_truth
@@ -78,7 +79,8 @@ def split_inputs(
         raise CervipathError(
             f"All the images have one {by}, so none can be held out. Add more, or split otherwise."
         )
-    numbers = grouped_folds(groups, folds, seed).tolist()
+    is_hsil = [matched[each.name].diagnosis == Diagnosis.HSIL for each in images]
+    numbers = grouped_folds(groups, folds, seed, is_hsil).tolist()
     return [
         [each for each, n in zip(images, numbers, strict=True) if n == fold] for fold in sorted(set(numbers))
     ]

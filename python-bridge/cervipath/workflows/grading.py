@@ -99,8 +99,8 @@ def tissue_table(classifier: Classifier) -> NDArray[np.uint8]:
     else:
         return np.array(tissues + [SKIPPED] * (256 - len(tissues)), np.uint8)
     raise CervipathError(
-        f"{classifier.name} cannot grade. Its classes are {', '.join(classifier.class_names)}, and {problem}. "
-        "Train one with annotations of HSIL, LSIL, Exocervical mucosa, Stroma and Ignore*."
+        f"{classifier.name} cannot grade. Its classes are {', '.join(classifier.class_names)}, "
+        f"and {problem}. Train one with annotations of HSIL, LSIL, Exocervical mucosa, Stroma and Ignore*."
     )
 
 
@@ -115,17 +115,17 @@ def check_colours(slide: Slide, classifier: Classifier) -> None:
     if trained_with_icc != slide.icc_applied:
         trained, read, setting = ("with", "without", "on") if trained_with_icc else ("without", "with", "off")
         raise CervipathError(
-            f"{classifier.name} was trained {trained} ICC colour profiles, but {slide.name} is read {read} one. "
-            f"Turn QuPath's OpenSlide ICC preference {setting}, add the image to the project again and grade "
-            "it there, or train a classifier on images read like this one."
+            f"{classifier.name} was trained {trained} ICC colour profiles, but {slide.name} is read "
+            f"{read} one. Turn QuPath's OpenSlide ICC preference {setting}, add the image to the project "
+            "again and grade it there, or train a classifier on images read like this one."
         )
 
 
 def _check_resolution(slide: Slide, classifier: Classifier) -> None:
     if slide.pixel_size_um > _COARSEST_RELATIVE_PIXEL * classifier.pixel_size_um:
         raise CervipathError(
-            f"{slide.name} has pixels of {slide.pixel_size_um:.3g} µm, too coarse for a classifier that works "
-            f"at {classifier.pixel_size_um:.3g} µm. Check its pixel size, or scan it at 10x or more."
+            f"{slide.name} has pixels of {slide.pixel_size_um:.3g} µm, too coarse for a classifier "
+            f"of {classifier.pixel_size_um:.3g} µm. Check its pixel size, or scan it at 10x or more."
         )
 
 
