@@ -8,13 +8,18 @@ def recipeName = 'texture'  // 'texture' or 'paper'
 def name = "cervipath-$classSet-$recipeName"
 def seed = '0'
 
+import com.google.gson.JsonObject
 import com.google.gson.JsonParser
 import groovy.transform.CompileStatic
+import org.apache.commons.math3.linear.MatrixUtils
 import org.bytedeco.javacpp.PointerScope
 import org.bytedeco.javacpp.indexer.FloatIndexer
 import org.bytedeco.opencv.global.opencv_core
+import org.bytedeco.opencv.global.opencv_imgproc
 import org.bytedeco.opencv.global.opencv_ml
 import org.bytedeco.opencv.opencv_core.Mat
+import org.bytedeco.opencv.opencv_core.Rect
+import org.bytedeco.opencv.opencv_core.Size
 import org.bytedeco.opencv.opencv_core.TermCriteria
 import org.bytedeco.opencv.opencv_ml.RTrees
 import org.bytedeco.opencv.opencv_ml.StatModel
@@ -27,17 +32,18 @@ import qupath.lib.classifiers.Normalization
 import qupath.lib.classifiers.pixel.PixelClassifierMetadata
 import qupath.lib.common.ColorTools
 import qupath.lib.common.GeneralTools
-import qupath.lib.images.ImageData
 import qupath.lib.images.servers.*
 import qupath.lib.io.GsonTools
 import qupath.lib.io.PathIO
 import qupath.lib.objects.classes.PathClass
 import qupath.lib.objects.hierarchy.PathObjectHierarchy
 import qupath.lib.projects.ProjectIO
+import qupath.lib.regions.Padding
 import qupath.lib.regions.RegionRequest
 import qupath.lib.scripting.ScriptAttributes
 import qupath.opencv.ml.FeaturePreprocessor
-import qupath.opencv.ops.ImageDataOp
+import qupath.opencv.ops.ImageOp
+import qupath.opencv.tools.OpenCVTools
 
 import java.awt.image.BufferedImage
 import java.nio.file.Files
@@ -86,21 +92,20 @@ if (outputs.size() < 2) {
             "Give annotations these classes: ${tissueNames.join(', ')}."
 }
 
-// 2. Draw samples, equally from each class and from each image that has it.
+// 2. Draw samples, equally from each class. More paint shows more variety, but no image may drown the rest.
 def random = new Random(seed as long)
 outputs.values().eachWithIndex { members, label ->
     members.each { tissue ->
         int quota = recipe.get('samples').asInt.intdiv(outputs.size() * members.size())
         def holders = images.findAll { it.painted[tissue] }
-        [holders, shareOut(quota, holders.collect { it.painted[tissue].sum { it.area } })].transpose().each { image, count ->
-            image.samples.addAll(scatter(image.painted[tissue], count, label, random))
-        }
+        def counts = inProportion(quota, holders.collect { Math.sqrt(it.painted[tissue]*.area.sum()) })
+        holders.eachWithIndex { image, index -> image.samples.addAll(scatter(image.painted[tissue], counts[index], label, random)) }
     }
 }
 List<Sample> samples = images.collectMany { it.samples }
 println "Measuring ${samples.size()} pixels in ${images.size()} images"
-def features = GsonTools.instance.fromJson(recipe.get('features').toString(), ImageDataOp)
-images.collate(4 * Runtime.runtime.availableProcessors()).each { measureImages(it, features) }
+def features = new Features(recipe.get('features'))
+images.collate(4 * Runtime.runtime.availableProcessors()).each { measureImages(it, features, recipe.get('restainings').asInt, random) }
 
 // 3. Grow the forest.
 def forest = readModelFile('forest.json').asMap().collectEntries { key, value -> [key, value.asInt] }
@@ -213,17 +218,6 @@ void paint(Map image, double pixelSize) {
 
 // ---- Samples
 
-/** Equal shares, but an image with too few pixels passes the rest on. A class with too few altogether repeats them. */
-List<Integer> shareOut(int quota, List<Double> areas) {
-    double left = quota
-    def level = areas.toSorted().withIndex().collect { area, rank ->
-        double even = left / (areas.size() - rank)
-        left -= area
-        even
-    }.max()
-    inProportion(quota, areas.sum() > quota ? areas.collect { Math.min(it, level) } : areas)
-}
-
 List<Integer> inProportion(int total, List<Double> weights) {
     double sum = weights.sum(), soFar = 0
     weights.collect { weight ->
@@ -252,39 +246,113 @@ List<Sample> scatter(List<Geometry> polygons, int count, int label, Random rando
     samples
 }
 
-/** Only tiles that hold samples are read, so a slide's size does not matter. */
-void measureImages(List<Map> images, ImageDataOp features) {
-    def opened = inParallel(images) { new ImageData(openImage(it)) }
+/** Only tiles that hold samples are read. Each tile shares its samples with some restained copies of itself. */
+void measureImages(List<Map> images, Features features, int restainings, Random random) {
+    def servers = inParallel(images) { openImage(it) }
     try {
-        def tiles = [images, opened].transpose().collectMany { image, data ->
-            byTile(image.samples).collect { [data: data, downsample: image.downsample, samples: it] }
+        def tiles = [images, servers].transpose().collectMany { image, server ->
+            byTileAndCopy(image.samples, 1 + restainings, random).collect { key, members ->
+                [server, image.downsample, members, key.last() ? new Random(random.nextLong()) : null]
+            }
         }
-        inParallel(tiles) { measureTile(it.data, it.downsample, it.samples, features) }
+        inParallel(tiles) { tile -> measureTile(features, *tile) }
     } finally {
-        opened*.close()
+        servers*.close()
     }
 }
 
 @CompileStatic
-Collection<List<Sample>> byTile(List<Sample> samples) {
-    samples.groupBy { [it.x.intdiv(512), it.y.intdiv(512)] }.values()
+Map byTileAndCopy(List<Sample> samples, int copies, Random random) {
+    samples.groupBy { [it.x.intdiv(256), it.y.intdiv(256), random.nextInt(copies)] }
 }
 
 @CompileStatic
-void measureTile(ImageData<BufferedImage> image, double downsample, List<Sample> samples, ImageDataOp features) {
-    def server = image.server
+void measureTile(Features features, ImageServer<BufferedImage> server, double downsample, List<Sample> samples, Random staining) {
     int left = samples*.x.min(), top = samples*.y.min()
     int x = Math.min(server.width - 1, (int) Math.round(left * downsample))
     int y = Math.min(server.height - 1, (int) Math.round(top * downsample))
     int width = (int) Math.ceil((samples*.x.max() + 1 - left) * downsample)
     int height = (int) Math.ceil((samples*.y.max() + 1 - top) * downsample)
+    def request = RegionRequest.createInstance(server.path, downsample, x, y, width, height)
+    def pixels = ServerTools.getPaddedRequest(server, request, features.padding)
     try (def scope = new PointerScope()) {
-        Mat values = features.apply(image, RegionRequest.createInstance(server.path, downsample, x, y, width, height))
+        Mat values = features.of(server, staining ? restain(pixels, staining) : pixels)
         FloatIndexer indexer = values.createIndexer()
         for (sample in samples) {
             sample.features = new float[values.channels()]
             indexer.get(Math.min(sample.y - top, values.rows() - 1), Math.min(sample.x - left, values.cols() - 1), sample.features)
         }
+    }
+}
+
+/** As another lab might have it: each stain's hue and strength, the section's thickness and the scan's sharpness vary. */
+BufferedImage restain(BufferedImage pixels, Random random) {
+    // Optical densities of haematoxylin, eosin and what neither explains (Ruifrok and Johnston, 2001).
+    double[][] stains = [[0.651, 0.701, 0.290], [0.216, 0.801, 0.558], [0.316, -0.598, 0.737]]
+    double thickness = 0.2 * random.nextGaussian(), sharpening = random.nextDouble(-1, 1)
+    double[][] varied = [1, 1, 0].withIndex().collect { isStain, row ->
+        double strength = Math.exp(0.35 * isStain * random.nextGaussian() + thickness)
+        stains[row].collect { strength * (it + 0.06 * isStain * random.nextGaussian()) }
+    }
+    def mixing = MatrixUtils.inverse(MatrixUtils.createRealMatrix(stains)) * MatrixUtils.createRealMatrix(varied)
+    def light = opencv_core.max(OpenCVTools.imageToMatRGB(pixels, false).reshape(1), 1d).asMat().reshape(3)
+    def blurred = new Mat(), result = new Mat()
+    light.convertTo(light, opencv_core.CV_32F, 1d / 255, 0)
+    opencv_core.log(light, light)
+    opencv_core.transform(light, light, new Mat(mixing.transpose().data.flatten() as double[]).reshape(1, 3))
+    opencv_core.exp(light, light)
+    opencv_imgproc.GaussianBlur(light, blurred, new Size(), 1d)
+    opencv_core.addWeighted(light, 255 * (1 + sharpening), blurred, -255 * sharpening, 0d, result, opencv_core.CV_8U)
+    OpenCVTools.matToBufferedImage(result)
+}
+
+/** A recipe's features as QuPath computes them, except that a step which several branches share is computed once. */
+class Features {
+    final Padding padding
+    private final JsonObject graph
+    private final ColorTransforms.ColorTransform[] channels
+
+    Features(JsonObject recipe) {
+        graph = recipe.get('op')
+        padding = parse(graph, ImageOp).padding
+        channels = parse(recipe.get('colorTransforms'), ColorTransforms.ColorTransform[])
+    }
+
+    Mat of(ImageServer server, BufferedImage pixels) {
+        def planes = channels.collect { new Mat(it.extractChannel(server, pixels, null)).reshape(1, pixels.height) }
+        apply(graph, OpenCVTools.mergeChannels(planes, null), [:])
+    }
+
+    private Mat apply(JsonObject op, Mat input, Map done) {
+        def key = [op, input.address()]
+        if (done[key] == null) done[key] = compute(op, input, done)
+        done[key]
+    }
+
+    private Mat compute(JsonObject op, Mat input, Map done) {
+        switch (op.get('type').asString) {
+            case 'op.core.sequential':
+                return op.get('ops').inject(input) { mat, step -> apply(step, mat, done) }
+            case 'op.core.split-merge':
+                return OpenCVTools.mergeChannels(branches(op.get('ops'), input, done), null)
+            case 'op.core.split-combine':
+                def (first, second) = branches([op.get('op1'), op.get('op2')], input, done)
+                return new Mat().tap { opencv_core."${op.get('combine').asString.toLowerCase(Locale.ROOT)}"(first, second, it) }
+            default:
+                return parse(op, ImageOp).apply(input.clone())
+        }
+    }
+
+    /** Each filter trims its own margin, so the results are cut down to the smallest. */
+    private List<Mat> branches(Iterable ops, Mat input, Map done) {
+        def mats = ops.collect { apply(it, input, done) }
+        int width = mats*.cols().min(), height = mats*.rows().min()
+        mats.collect { it.apply(new Rect((it.cols() - width).intdiv(2), (it.rows() - height).intdiv(2), width, height)) }
+    }
+
+    // From text, because QuPath's Gson strips the types from a tree that it parses.
+    private static parse(json, Class type) {
+        GsonTools.instance.fromJson(json.toString(), type)
     }
 }
 
