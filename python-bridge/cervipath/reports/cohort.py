@@ -36,6 +36,6 @@ def write_cohort(out: Path, failures: Mapping[str, str]) -> list[SummaryRow]:
 
 def _row(folder: Path) -> SummaryRow:
     try:
-        return summary_row(read_record(folder), folder.name)
+        return summary_row(read_record(folder), folder)
     except CervipathError as error:
         return SummaryRow(folder.name, folder=folder.name, error=str(error))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cervipath.domain.assessment import Grade
 from cervipath.reports.record import PROFILE_DIGITS, Record
 from cervipath.reports.slide_folder import is_slide_folder, read_record, slide_folders
 from cervipath.reports.summary import SummaryRow, summary_row
@@ -13,7 +14,7 @@ from cervipath.support.errors import CervipathError
 
 _SLIDE_TYPES = {
     **dict.fromkeys(("score", "involvement", "hsil_length_um", "assessed_length_um"), float),
-    **dict.fromkeys(("findings", "pieces"), "Int64"),
+    **dict.fromkeys(("findings", "pieces", "dismissed_findings"), "Int64"),
     **dict.fromkeys(("endocervix_present", "synthetic"), "boolean"),
 }
 _FINDING_TYPES = {
@@ -43,7 +44,8 @@ def load_results(path: str | os.PathLike[str]) -> Results:
         raise CervipathError(f"There are no results in {path}. Name the folder given to `grade --out`.")
     slides = sorted(map(_read_slide, folders), key=lambda slide: slide[0].urgency)
     rows, areas, findings, profiles = zip(*slides, strict=True)
-    table = pd.DataFrame(rows).assign(grade=[row.grade and row.grade.value for row in rows])
+    plain = [[cell.value if isinstance(cell, Grade) else cell for cell in row] for row in rows]
+    table = pd.DataFrame(plain, columns=SummaryRow._fields)
     return Results(
         slides=table.astype(_SLIDE_TYPES).join(pd.DataFrame(areas).add_suffix(" mm2")),
         findings=_typed([finding for some in findings for finding in some], _FINDING_TYPES),
@@ -53,7 +55,7 @@ def load_results(path: str | os.PathLike[str]) -> Results:
 
 def _read_slide(folder: Path) -> tuple[SummaryRow, Record, list[Record], pd.DataFrame]:
     record = read_record(folder)
-    row = summary_row(record, folder.name)
+    row = summary_row(record, folder)
     findings = [{"slide": row.slide, **finding} for finding in record.get("findings", [])]
     samples = [
         (row.slide, number, profile["piece"], *sample)

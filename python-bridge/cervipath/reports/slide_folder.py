@@ -9,12 +9,14 @@ from pathlib import Path
 
 import orjson
 
+from cervipath.domain.assessment import Grade
 from cervipath.domain.result import SlideResult
 from cervipath.reports.colors import MAP_PALETTE
 from cervipath.reports.label_image import write_label_image
 from cervipath.reports.objects import result_objects
 from cervipath.reports.record import FORMAT_VERSION, Record, encodable, result_record
 from cervipath.reports.report import result_report
+from cervipath.reports.review import read_review, with_review
 from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import replacing, write_atomically
@@ -35,6 +37,15 @@ def write_slide_folder(folder: Path, result: SlideResult, slide: Slide) -> None:
             folder / "labels.tif", result.labels, result.labels.shape, result.label_size_um, MAP_PALETTE
         )
         (folder / _FAILURE_FILE).unlink(missing_ok=True)
+    show_review(folder)
+
+
+def show_review(folder: Path) -> None:
+    """Bring the report up to date with the folder's `review.json`, which grading never touches."""
+    review, report = read_review(folder), folder / REPORT_FILE
+    if review is not None and report.is_file() and "grade" in (record := read_record(folder)):
+        page = report.read_text(encoding="utf-8")
+        write_atomically(report, with_review(page, review, Grade(record["grade"])))
 
 
 def write_failure(folder: Path, slide_name: str, error: str) -> None:

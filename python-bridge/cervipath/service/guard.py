@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from cervipath.pixels.loading import LARGEST_FILE_MB
 
 _PUBLIC_PATHS = ("/docs", "/openapi.json")
+_BULKY_PATHS = ("/classifiers", "/results/evaluation")
 _LARGEST_BODY_MB = 256
 
 
@@ -33,7 +34,7 @@ class Guard:
             return 401, "Send this launch's token as 'Authorization: Bearer TOKEN'."
         if "transfer-encoding" in headers:
             return 411, "State the body's Content-Length."
-        limit_mb = LARGEST_FILE_MB if path == "/classifiers" else _LARGEST_BODY_MB
+        limit_mb = LARGEST_FILE_MB if path in _BULKY_PATHS else _LARGEST_BODY_MB
         if int(headers.get("content-length", 0)) > limit_mb * 10**6:
             return 413, f"The request is larger than {limit_mb} MB."
         return None

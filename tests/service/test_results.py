@@ -1,0 +1,58 @@
+import csv
+import io
+import json
+
+import pytest
+
+from bridge_support import described, unzipped, zipped
+
+REVIEW = {
+    "decisions": [
+        {
+            "grade": "LSIL",
+            "automatic_grade": "HSIL",
+            "reviewer": "Dr <i>Ünal</i>",
+            "time": "2026-03-01T09:30:00+01:00",
+            "comment": "Tangential",
+        }
+    ]
+}
+
+
+@pytest.fixture
+def files(bridge, classifier, biopsy):
+    request = {"classifier": classifier, "image": described(biopsy, name="../unseen.tif")}
+    return unzipped(bridge.run("grade", request, biopsy))
+
+
+def exchange(bridge, route, files, **query):
+    return bridge.http.post(f"/results/{route}", content=zipped(files), params=query)
+
+
+def test_a_review_reaches_the_report_and_the_table(bridge, files):
+    reviewed = files | {"review.json": json.dumps(REVIEW)}
+    folders = unzipped(exchange(bridge, "slide", reviewed, slide="../unseen.tif").content)
+    (report,) = (content for name, content in folders.items() if name.endswith("report.html"))
+    assert "Dr &lt;i&gt;Ünal" in report.decode()
+    assert all(name.startswith("unseen_tif-") for name in folders)
+
+    folders |= unzipped(exchange(bridge, "slide", {}, slide="lost.svs", error="It has moved.").content)
+    table = unzipped(exchange(bridge, "summary", folders).content)["summary.csv"].decode()
+    rows = {row["slide"]: row for row in csv.DictReader(io.StringIO(table))}
+    assert (rows["../unseen.tif"]["grade"], rows["../unseen.tif"]["reviewed_grade"]) == ("HSIL", "LSIL")
+    assert rows["lost.svs"]["error"] == "It has moved."
+
+
+def test_evaluation(bridge, files):
+    folders = {f"one/{name}": content for name, content in files.items()}
+    answer = exchange(bridge, "evaluation", folders | {"lab.csv": "slide,diagnosis\nunseen,CIN3\n"})
+    assert set(unzipped(answer.content)) == {"evaluation.html", "evaluation.json"}
+    answer = exchange(bridge, "evaluation", folders | {"lab.csv": "a,b\n1,2\n"})
+    assert answer.json()["detail"].startswith("lab.csv has no header row")
+
+
+def test_a_name_in_a_zip_cannot_leave_the_scratch_folder(bridge, tmp_path):
+    target = tmp_path / "escaped"
+    exchange(bridge, "summary", {str(target): "x", "../" * 12 + str(target)[1:]: "x"}).raise_for_status()
+    assert not target.exists()
+    assert "Send a plain zip" in bridge.http.post("/results/summary", content=b"not a zip").text
