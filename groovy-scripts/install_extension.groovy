@@ -19,6 +19,6 @@ if (directories.userPath == null) {
     PathPrefs.savePreferences()
 }
 def folder = Files.createDirectories(directories.extensionsPath)
-def content = jar.bytes
-folder.eachFileMatch(~/qupath-extension-cervipath.*\.jar/) { Files.delete(it) }
+def content = Files.readAllBytes(jar)
+folder.toFile().eachFileMatch(~/qupath-extension-cervipath.*\.jar/) { Files.delete(it.toPath()) }
 println "Installed ${Files.write(folder.resolve(jar.fileName), content)}"

@@ -150,6 +150,11 @@ public final class Cervipath {
         return new Exporter(images, progress).export(Path.of(folder).toAbsolutePath());
     }
 
+    /** Exports, and sets the automatic grades against a table of diagnoses. Returns {@code evaluation.html}. */
+    public Path evaluate(String table, String folder) {
+        return new Exporter(images, progress).evaluate(Path.of(table), Path.of(folder).toAbsolutePath());
+    }
+
     /** One image's report, with its review. */
     public Path report(ProjectImageEntry<BufferedImage> entry) {
         return new Exporter(images, progress).report(entry);

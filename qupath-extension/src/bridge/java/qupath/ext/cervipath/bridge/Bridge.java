@@ -87,6 +87,12 @@ public final class Bridge implements AutoCloseable {
         return exchange("/results/summary", folders, progress);
     }
 
+    /** The evaluation of these slides' folders against the one table that lies beside them. */
+    public Map<String, byte[]> evaluation(Map<String, byte[]> files, Progress progress) {
+        progress.update(Text.of("progress.evaluate"), -1);
+        return exchange("/results/evaluation", files, progress);
+    }
+
     /** The running engine, if there is one. */
     public Optional<ProcessHandle> process() {
         return Optional.ofNullable(process).filter(BridgeProcess::isAlive).map(BridgeProcess::handle);

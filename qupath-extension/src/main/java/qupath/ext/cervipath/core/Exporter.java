@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.gson.JsonObject;
 import java.awt.image.BufferedImage;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +20,7 @@ import qupath.lib.projects.ProjectImageEntry;
 /** The project's results and reviews, as the folder that {@code cervipath grade} writes. */
 public final class Exporter {
 
-    private static final List<String> RECORDS = List.of(SlideFolder.RESULT, SlideFolder.FAILURE, SlideFolder.REVIEW);
+    private static final int LARGEST_TABLE_MB = 50;
 
     private final ProjectImages images;
     private final Progress progress;
@@ -31,21 +32,21 @@ public final class Exporter {
 
     /** Every image gets a row, graded or not. Returns the page that lists them. */
     public Path export(Path out) {
-        var entries = images.entries();
-        Disk.makeFolder(out);
-        for (int index = 0; index < entries.size(); index++) {
-            progress.stopIfCancelled();
-            progress.update(Text.of("progress.export"), (double) index / entries.size());
-            var files = folderOf(entries.get(index), SlideFolder.of(entries.get(index)).files());
-            var folder = out.resolve(files.keySet().iterator().next()).getParent();
-            new SlideFolder(folder).write(byFileName(files));
+        writeSlides(out);
+        return writeSummary(out);
+    }
+
+    /** Exports too, since the evaluation links to the slides' reports. Returns its page. */
+    public Path evaluate(Path table, Path out) {
+        if (table.toFile().length() > LARGEST_TABLE_MB * 1_000_000L) {
+            throw new CervipathException("error.table.size", table, LARGEST_TABLE_MB);
         }
-        var records = new HashMap<String, byte[]>();
-        for (var folder : Disk.list(out)) {
-            new SlideFolder(folder).files(RECORDS).forEach((name, content) -> records.put(folder.getFileName() + "/" + name, content));
-        }
-        Engine.bridge().summary(records, progress).forEach((name, content) -> Disk.write(out.resolve(name), content));
-        return out.resolve("index.html");
+        var diagnoses = Disk.read(table);
+        var files = gather(writeSlides(out), List.of(SlideFolder.RESULT, SlideFolder.FAILURE, SlideFolder.REPORT));
+        writeSummary(out);
+        files.put(table.getFileName().toString(), diagnoses);
+        Engine.bridge().evaluation(files, progress).forEach((name, content) -> Disk.write(out.resolve(name), content));
+        return out.resolve("evaluation.html");
     }
 
     /** The slide's report in the project, brought up to date with its review. */
@@ -59,6 +60,34 @@ public final class Exporter {
             Disk.write(report, byFileName(folderOf(entry, folder.files())).get(SlideFolder.REPORT));
         }
         return report;
+    }
+
+    private List<Path> writeSlides(Path out) {
+        var entries = images.entries();
+        var folders = new ArrayList<Path>();
+        for (var entry : entries) {
+            progress.stopIfCancelled();
+            progress.update(Text.of("progress.export"), (double) folders.size() / entries.size());
+            var files = folderOf(entry, SlideFolder.of(entry).files());
+            folders.add(out.resolve(files.keySet().iterator().next()).getParent());
+            new SlideFolder(folders.getLast()).write(byFileName(files));
+        }
+        return folders;
+    }
+
+    /** Of every slide in the folder, as on the command line. */
+    private Path writeSummary(Path out) {
+        var records = gather(Disk.list(out), List.of(SlideFolder.RESULT, SlideFolder.FAILURE, SlideFolder.REVIEW));
+        Engine.bridge().summary(records, progress).forEach((name, content) -> Disk.write(out.resolve(name), content));
+        return out.resolve("index.html");
+    }
+
+    private static Map<String, byte[]> gather(List<Path> folders, List<String> names) {
+        var files = new HashMap<String, byte[]>();
+        for (var folder : folders) {
+            new SlideFolder(folder).files(names).forEach((name, content) -> files.put(folder.getFileName() + "/" + name, content));
+        }
+        return files;
     }
 
     private Map<String, byte[]> folderOf(ProjectImageEntry<BufferedImage> entry, Map<String, byte[]> files) {

@@ -34,7 +34,7 @@ final class GradeSection {
         Stream.of(selection, image).forEach(button -> button.disableProperty().bind(session.qupath.imageDataProperty().isNull()));
         var buttons = Controls.row(selection, image, project);
         buttons.disableProperty().bind(session.status.busy.or(session.classifier.isNull()));
-        var links = Controls.row(Controls.link("export", this::export));
+        var links = Controls.row(Controls.link("export", this::export), Controls.link("evaluate", this::evaluate));
         links.disableProperty().bind(session.status.busy);
         Controls.showWhen(links, slides.visibleProperty());
         node = Controls.section("grade", buttons, slides, links);
@@ -82,6 +82,15 @@ final class GradeSection {
         var folder = FileChoosers.promptForDirectory(Text.of("export.choose"), session.qupath.getProject().getPath().getParent().toFile());
         if (folder != null) {
             session.run(api -> Text.of("export.done", api.exportResults(folder.getPath()).getParent()));
+        }
+    }
+
+    private void evaluate() {
+        var tables = FileChoosers.createExtensionFilter(Text.of("evaluate.tables"), ".csv", ".tsv", ".txt", ".xlsx", ".xlsm");
+        var table = FileChoosers.promptForFile(Text.of("evaluate.choose"), tables);
+        if (table != null) {
+            var folder = session.qupath.getProject().getPath().resolveSibling("cervipath-evaluation");
+            session.showPage(api -> api.evaluate(table.getPath(), folder.toString()));
         }
     }
 

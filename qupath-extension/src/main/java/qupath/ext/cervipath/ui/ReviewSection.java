@@ -7,7 +7,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import javafx.application.Platform;
 import javafx.beans.property.ObjectProperty;
 import javafx.beans.property.SimpleObjectProperty;
 import javafx.beans.value.ObservableValue;
@@ -23,7 +22,6 @@ import qupath.ext.cervipath.core.Result;
 import qupath.ext.cervipath.core.Review;
 import qupath.ext.cervipath.core.SlideFolder;
 import qupath.ext.cervipath.core.SlideStatus;
-import qupath.lib.gui.QuPathGUI;
 
 /** Step 4: look at each finding, then confirm or override the grade. */
 final class ReviewSection {
@@ -83,11 +81,7 @@ final class ReviewSection {
     }
 
     private void openReport() {
-        session.entry().ifPresent(entry -> session.run(api -> {
-            var report = api.report(entry);
-            Platform.runLater(() -> QuPathGUI.openInBrowser(report.toUri().toString()));
-            return Text.of("report.done", report);
-        }));
+        session.entry().ifPresent(entry -> session.showPage(api -> api.report(entry)));
     }
 
     private void refresh() {

@@ -1,6 +1,7 @@
 package qupath.ext.cervipath.ui;
 
 import java.awt.image.BufferedImage;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -86,6 +87,15 @@ final class Session implements Workspace {
                 Engine.privateEnvironment().setUp(progress);
             }
             return job.apply(api.reportingTo(progress));
+        });
+    }
+
+    /** Runs a job that writes a page, and opens that in the browser. */
+    void showPage(Function<Cervipath, Path> job) {
+        run(api -> {
+            var page = job.apply(api);
+            Platform.runLater(() -> QuPathGUI.openInBrowser(page.toUri().toString()));
+            return Text.of("report.done", page);
         });
     }
 

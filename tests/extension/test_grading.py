@@ -1,0 +1,182 @@
+"""The scripting API in a real QuPath. Most assertions are Groovy's, to keep the launches few."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import tifffile
+
+import cervipath
+from qupath_support import installed_qupath
+
+
+def metadata(project):
+    return {entry["imageName"]: entry["metadata"] for entry in json.loads(project.read_bytes())["images"]}
+
+
+def test_the_project_sorts_worst_first(graded_project):
+    order = {name: values["Cervipath worst first"] for name, values in metadata(graded_project).items()}
+    assert order == {"high.tif": "1 HSIL", "=low é.tif": "4 LSIL", "benign.tif": "5 No SIL"}
+
+
+def test_a_rerun_keeps_the_users_work_and_reviews_reach_the_export(on_project, project, tmp_path):
+    on_project(
+        """
+        def entry = cervipath.entry('high.tif')
+        def objects = { entry.readHierarchy().annotationObjects }
+        def traits = { [it.ID, it.pathClass, it.ROI.area] }
+        def theirs = { objects().findAll { !it.metadata.cervipath }.collect(traits) as Set }
+        def findings = { Finding.all(entry.readImageData()) }
+        def forest = { name -> Json.read(cervipath.train(name, 8, 'texture').file(), Map).op }
+
+        assert objects()*.pathClass*.name.containsAll(['Base', 'Surface', 'One third'])
+        assert findings()[0].grade() == Grade.HSIL && Math.abs(findings()[0].involvement() - 0.8) < 0.1
+        // It was first trained before there were results to learn from.
+        def first = project.path.resolveSibling("classifiers/pixel_classifiers/${mine}.json")
+        boolean isSame = forest('again') == Json.read(first, Map).op
+        assert isSame
+
+        def reviewer = cervipath.reviewer('Dr Ünal')
+        reviewer.decide(entry, 'HSIL', 'first look')
+        reviewer.decide(entry, 'LSIL', '=<b>tangential</b> cut')
+        reviewer.dismiss(entry, findings()[0])
+        int strokes = theirs().size()
+        reviewer.teach(entry, findings()[0], getPathClass('LSIL'))
+        assert theirs().size() == strokes + 1
+
+        def (before, count) = [theirs(), objects().size()]
+        cervipath.grade(entry, mine)
+        assert theirs() == before && objects().size() == count
+        assert findings().findAll { it.dismissed }*.grade() == [Grade.HSIL]
+        assert SlideFolder.of(entry).review().decisions()*.grade() == ['HSIL', 'LSIL']
+
+        def unsaved = entry.readImageData()
+        unsaved.hierarchy.removeObjects(Finding.all(unsaved)*.object(), true)
+        unsaved.hierarchy.rootObject.metadata['Cervipath run'] = 'an earlier one'
+        entry.saveImageData(unsaved)
+        cervipath.redraw(entry)
+        assert theirs() == before && objects().size() == count
+        assert refusal { reviewer.decide(entry, 'CIN9', '') }.contains('no grade called')
+        cervipath.exportResults(args[1])
+        """,
+        tmp_path / "out",
+    )
+    high = metadata(project)["high.tif"]
+    assert (high["Cervipath grade"], high["Cervipath reviewed grade"]) == ("HSIL", "LSIL")
+    row = pd.read_csv(tmp_path / "out" / "summary.csv", index_col="slide").loc["high.tif"]
+    assert (row["grade"], row["reviewed_grade"], row["reviewer"]) == ("HSIL", "LSIL", "Dr Ünal")
+    assert (row["comment"], row["dismissed_findings"]) == ("'=<b>tangential</b> cut", 1)
+    assert pd.Timestamp(row["reviewed_at"]) == pd.Timestamp(high["Cervipath reviewed at"])
+    report = (tmp_path / "out" / row["folder"] / "report.html").read_text(encoding="utf-8")
+    assert "Dr Ünal" in report and "&lt;b&gt;tangential" in report
+
+
+def test_a_selection_and_the_workflow_replay(on_project):
+    on_project(
+        """
+        def entry = cervipath.entry('high.tif')
+        def data = entry.readImageData()
+        def whole = Finding.all(data)[0].object().ROI
+        def (x, y, width) = [whole.boundsX - 100, whole.boundsY - 150, whole.boundsWidth + 200]*.intValue()
+        assert cervipath.gradeRegion(data, mine, x, y, width, 99999).grade() == 'HSIL'
+        def part = Finding.all(data).find { it.ofSelection }.object().ROI
+        assert Math.hypot(part.centroidX - whole.centroidX, part.centroidY - whole.centroidY) < 15
+
+        assert cervipath.gradeRegion(data, mine, 0, 0, 40, 40).grade() == 'Insufficient'
+        assert !Finding.all(data).any { it.ofSelection } && entry.metadata['Cervipath grade'] == 'HSIL'
+        assert refusal { cervipath.gradeRegion(data, mine, -50, 0, 40, 40) }.contains('Nothing on the image')
+
+        def fresh = cervipath.entry('benign.tif').readImageData()
+        fresh.hierarchy.clearAll()
+        setBatchProjectAndImage(project, fresh)
+        evaluate('import static qupath.lib.scripting.QP.*\\n' + data.historyWorkflow.createScript())
+        assert fresh.hierarchy.annotationObjects*.classification.contains('Cervipath: Base')
+        """
+    )
+
+
+def test_the_overlay_shows_the_labels_that_grading_used(on_project, project, tmp_path):
+    on_project(
+        """
+        def data = cervipath.entry('high.tif').readImageData()
+        def server = cervipath.pixelClassifier(mine).serverFor(data)
+        assert server.path.length() < 500
+        double downsample = server.getDownsampleForResolution(0)
+        def labels = server.readRegion(downsample, 0, 0, server.width, server.height)
+        new File(args[1]).bytes = labels.raster.getDataElements(0, 0, 400, 200, null)
+        """,
+        tmp_path / "overlay",
+    )
+    graded = tifffile.imread(project.parent / "data" / "2" / "cervipath" / "labels.tif")[:200, :400]
+    overlay = np.fromfile(tmp_path / "overlay", np.uint8).reshape(200, 400)
+    assert np.mean((overlay == graded)[graded != 255]) > 0.99
+
+
+def test_cancelling_and_a_killed_engine_leave_the_project_intact(on_project):
+    on_project(
+        """
+        def files = {
+            def (found, folder) = [[:], project.path.toFile().parentFile]
+            folder.eachFileRecurse(groovy.io.FileType.FILES) { found[it] = it.bytes.md5() }
+            found
+        }
+        def before = files()
+        def entry = cervipath.entry('high.tif')
+        def midRun = { act -> [update: { stage, done -> if (stage == 'Finding tissue') act() }] as Progress }
+
+        def cancelling = cervipath.reportingTo(midRun { Thread.currentThread().interrupt() })
+        assert refusal { cancelling.grade(entry, mine) }.startsWith('Cancelled')
+        assert files() == before
+        def killing = cervipath.reportingTo(midRun { Engine.bridge().process().get().destroyForcibly() })
+        assert refusal { killing.grade(entry, mine) }.contains('engine stopped')
+        assert files() == before
+        assert cervipath.grade(entry, mine).grade() == 'HSIL'
+        """
+    )
+
+
+def test_bad_images_stop_no_other_and_fail_the_script(extended, project, on_project, tmp_path):
+    tifffile.imwrite(tmp_path / "plain.tif", np.full((300, 300, 3), 200, np.uint8))
+    on_project(
+        """
+        def server = qupath.lib.images.servers.ImageServers.buildServer(new File(args[1]).toURI())
+        project.addImage(server.builder).imageName = 'plain.tif'
+        project.syncChanges()
+        """,
+        tmp_path / "plain.tif",
+    )
+    damaged = project.parent / "data" / "1" / "data.qpdata"
+    damaged.write_bytes(half := damaged.read_bytes()[:3000])
+
+    done = extended.script("grade_project.groovy", project, "it's $mine", tmp_path / "out", check=False)
+    assert done.returncode != 0 and "2 of 4 images failed" in done.stdout
+    assert damaged.read_bytes() == half
+    rows = cervipath.load_results(tmp_path / "out").slides.set_index("slide")
+    assert rows["grade"].dropna().to_dict() == {"high.tif": "HSIL", "=low é.tif": "LSIL"}
+    assert "cannot be read" in rows["error"]["benign.tif"] and "no pixel size" in rows["error"]["plain.tif"]
+
+
+def test_one_image_by_script(extended, project):
+    assert "high.tif: HSIL" in extended.script("grade_image.groovy", project, "it's $mine", "high.tif").stdout
+    done = extended.script("grade_image.groovy", project, "other", "high.tif", check=False)
+    assert done.returncode != 0 and "no classifier called other. The project has: it's $mine" in done.stdout
+
+
+def test_results_of_the_command_line_are_imported_without_python(
+    jar, extended, slides, ungraded_project, graded_project, tmp_path
+):
+    project = shutil.copytree(ungraded_project.parent, tmp_path / "project") / ungraded_project.name
+    stranger = shutil.copy(slides / "low.tif", tmp_path / "stranger.tif")
+    (classifier,) = graded_project.parent.glob("classifiers/pixel_classifiers/*.json")
+    cervipath.grade_cohort([slides / "high.tif", slides / "low.tif", stranger], classifier, tmp_path / "cli")
+    bare = installed_qupath(tmp_path / "bare")
+    bare.set_preferences(**{"cervipath.python": tmp_path / "nowhere"})
+    shutil.copy(jar, bare.extensions)
+
+    done = bare.script("import_results.groovy", project, tmp_path / "cli", check=False)
+    assert done.returncode != 0 and "no image called stranger.tif" in done.stdout
+    extended.script("export_results.groovy", project, tmp_path / "out")
+    rows = cervipath.load_results(tmp_path / "out").slides.set_index("slide")
+    assert rows["grade"].dropna().to_dict() == {"high.tif": "HSIL", "=low é.tif": "LSIL"}
+    assert "not been graded" in rows["error"]["benign.tif"]

@@ -1,0 +1,42 @@
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from cervipath.service.schemas import PROTOCOL
+
+ROOT = Path(__file__).parents[2]
+SOURCES = ROOT / "qupath-extension" / "src"
+
+
+def test_every_text_that_the_java_names_exists_and_none_is_unused():
+    strings = next(SOURCES.glob("bridge/resources/**/strings.properties")).read_text(encoding="utf-8")
+    keys = set(re.findall(r"^([\w.]+)=", strings, re.MULTILINE))
+    java = "".join(file.read_text(encoding="utf-8") for file in SOURCES.glob("[bm]*/java/**/*.java"))
+    named = set(re.findall(r'(?:Text\.of|new CervipathException)\("([\w.]*\w)"[,)]', java))
+    controls = set(re.findall(r'Controls\.(?:button\(|link\(|named\(new \w+\(\), )"([\w.]+)"', java))
+    assert named | controls | {f"{key}.help" for key in controls} <= keys
+    composed = re.compile(r"script\..*|.*\.help|train\.(classes|recipe)|review\.(comment|reviewer)")
+    assert {key for key in keys if f'"{key}"' not in java and not composed.fullmatch(key)} == set()
+    assert f"PROTOCOL = {PROTOCOL};" in java
+
+
+def test_qupath_reads_the_catalog_that_a_release_writes(qupath, tmp_path):
+    catalog = shutil.copy(ROOT / "catalog.json", tmp_path)
+    for tag in ("v0.1.0", "v0.2.0", "v0.2.0"):
+        script = ROOT / ".github" / "add_to_catalog.py"
+        subprocess.run([sys.executable, script, catalog, "a-lab/cervipath", tag], check=True)
+    qupath.groovy(
+        """
+        import com.google.gson.*
+        def model = ['model.CatalogModel', 'catalog.Catalog'].findResult {
+            try { Class.forName("qupath.ext.extensionmanager.core.$it") } catch (ignored) { null }
+        }
+        def gson = new GsonBuilder(fieldNamingPolicy: FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES).create()
+        def releases = gson.fromJson(new File(args[0]).text, model).extensions()[0].releases()
+        assert releases*.name() == ['v0.2.0', 'v0.1.0']
+        assert releases[0].mainUrl().path.endsWith('/v0.2.0/qupath-extension-cervipath-0.2.0.jar')
+        """,
+        catalog,
+    )
