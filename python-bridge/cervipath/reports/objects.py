@@ -39,7 +39,7 @@ def _finding(finding: Finding, pixel_um: NDArray[np.float64]) -> Json:
         GRADE_COLORS[finding.grade],
         _area(finding.outline_um / pixel_um) or _point(finding, pixel_um),
         name=f"Finding {finding.number}: {finding.pattern or finding.reason}",
-        metadata={"reason": str(finding.reason)},
+        metadata={"reason": str(finding.reason), "explanation": finding.reason.sentence},
         measurements={
             "Finding": finding.number,
             "Piece": finding.piece,

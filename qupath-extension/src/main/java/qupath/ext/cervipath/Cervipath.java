@@ -119,7 +119,8 @@ public final class Cervipath {
 
     /** Grades a rectangle, in full-resolution pixels. The image's own grade stays as it is. */
     public Result gradeRegion(ImageData<BufferedImage> image, String classifier, int x, int y, int width, int height) {
-        return new Grader(images, classifier, progress).gradeRegion(required(image), new Rectangle(x, y, width, height));
+        return new Grader(images, classifier, progress)
+                .gradeRegion(required(image), new Rectangle(x, y, width, height));
     }
 
     /** Grades and saves every image. One that fails stops no other: see {@link Batch#check}. */
@@ -152,7 +153,8 @@ public final class Cervipath {
 
     /** Exports, and sets the automatic grades against a table of diagnoses. Returns {@code evaluation.html}. */
     public Path evaluate(String table, String folder) {
-        return new Exporter(images, progress).evaluate(Path.of(table), Path.of(folder).toAbsolutePath());
+        return new Exporter(images, progress)
+                .evaluate(Path.of(table), Path.of(folder).toAbsolutePath());
     }
 
     /** One image's report, with its review. */

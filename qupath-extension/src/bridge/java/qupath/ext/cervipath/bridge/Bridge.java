@@ -108,7 +108,9 @@ public final class Bridge implements AutoCloseable {
     }
 
     private static List<?> described(List<Annotated> images) {
-        return images.stream().map(each -> Map.of("image", each.image().describe(), "annotations", each.annotations())).toList();
+        return images.stream()
+                .map(each -> Map.of("image", each.image().describe(), "annotations", each.annotations()))
+                .toList();
     }
 
     private static List<PixelSource> pixels(List<Annotated> images) {
@@ -117,19 +119,26 @@ public final class Bridge implements AutoCloseable {
 
     private static Classifier upload(Connection connection, Path file) throws IOException {
         var path = "/classifiers?name=" + Connection.encode(file.getFileName().toString());
-        return new Classifier(file, Json.read(connection.send("POST", path, Connection.BYTES, Disk.read(file)), Classifier.Facts.class));
+        return new Classifier(
+                file,
+                Json.read(connection.send("POST", path, Connection.BYTES, Disk.read(file)), Classifier.Facts.class));
     }
 
     private Map<String, byte[]> exchange(String path, Map<String, byte[]> files, Progress progress) {
-        return Archive.unpack(call(progress, connection -> connection.send("POST", path, "application/zip", Archive.pack(files))));
+        return Archive.unpack(
+                call(progress, connection -> connection.send("POST", path, "application/zip", Archive.pack(files))));
     }
 
-    private byte[] run(String kind, Object request, Classifier classifier, List<PixelSource> images, Progress progress) {
+    private byte[] run(
+            String kind, Object request, Classifier classifier, List<PixelSource> images, Progress progress) {
         return call(progress, connection -> {
             try {
                 return Job.run(connection, kind, request, images, progress);
             } catch (Connection.ClassifierGone gone) {
-                if (!upload(connection, classifier.file()).facts().sha256().equals(classifier.facts().sha256())) {
+                if (!upload(connection, classifier.file())
+                        .facts()
+                        .sha256()
+                        .equals(classifier.facts().sha256())) {
                     throw new CervipathException("error.classifier.changed", classifier.file());
                 }
                 return Job.run(connection, kind, request, images, progress);

@@ -10,6 +10,10 @@ public record Classifier(Path file, Facts facts) {
 
     /** The training slides are null if the file does not say, and so is {@code cannotGrade} if it can. */
     public record Facts(
-            String sha256, List<TissueClass> classes, double cellSizeUm,
-            List<String> trainingSlides, boolean needsNotes, String cannotGrade) {}
+            String sha256,
+            List<TissueClass> classes,
+            double cellSizeUm,
+            List<String> trainingSlides,
+            boolean needsNotes,
+            String cannotGrade) {}
 }

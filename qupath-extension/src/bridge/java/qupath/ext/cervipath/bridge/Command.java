@@ -26,7 +26,8 @@ final class Command {
         var proxy = System.getProperty("https.proxyHost");
         if (proxy != null) {
             // On macOS, Java takes this from the system's settings, which curl does not read.
-            builder.environment().putIfAbsent("HTTPS_PROXY", "http://" + proxy + ":" + System.getProperty("https.proxyPort", "443"));
+            builder.environment()
+                    .putIfAbsent("HTTPS_PROXY", "http://" + proxy + ":" + System.getProperty("https.proxyPort", "443"));
         }
         return builder;
     }
@@ -41,7 +42,8 @@ final class Command {
             long start = Files.size(log);
             var builder = builder(command).redirectErrorStream(true);
             builder.environment().putAll(variables);
-            var process = builder.redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile())).start();
+            var process = builder.redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()))
+                    .start();
             try {
                 process.getOutputStream().close();
                 await(() -> !process.isAlive(), progress);
@@ -83,7 +85,10 @@ final class Command {
     static String lastWords(Path log, long start) {
         var content = Disk.read(log);
         int from = (int) Math.min(start, content.length);
-        var lines = new String(content, from, content.length - from, UTF_8).lines().filter(line -> !line.isBlank()).toList();
+        var lines = new String(content, from, content.length - from, UTF_8)
+                .lines()
+                .filter(line -> !line.isBlank())
+                .toList();
         var last = lines.subList(Math.max(0, lines.size() - LAST_LINES), lines.size());
         return String.join(" ", last.stream().map(String::strip).toList());
     }

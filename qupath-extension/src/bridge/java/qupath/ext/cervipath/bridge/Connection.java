@@ -70,7 +70,8 @@ final class Connection {
 
     private static CervipathException refusal(int status, byte[] answer) {
         try {
-            return new CervipathException("verbatim", Json.read(answer, Refusal.class).detail());
+            return new CervipathException(
+                    "verbatim", Json.read(answer, Refusal.class).detail());
         } catch (JsonParseException notASentence) {
             return new CervipathException("error.engine.status", status, Places.log());
         }

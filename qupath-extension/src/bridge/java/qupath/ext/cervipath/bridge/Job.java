@@ -12,8 +12,14 @@ final class Job {
     private record Wanted(int id, int image, int level, int x, int y, int width, int height) {}
 
     private record State(
-            String id, String state, String stage, int done, int total,
-            List<Wanted> wanted, List<String> warnings, String error) {}
+            String id,
+            String state,
+            String stage,
+            int done,
+            int total,
+            List<Wanted> wanted,
+            List<String> warnings,
+            String error) {}
 
     private final Connection connection;
     private final List<? extends PixelSource> images;
@@ -26,7 +32,8 @@ final class Job {
         this.path = "/jobs/" + id;
     }
 
-    static byte[] run(Connection connection, String kind, Object request, List<? extends PixelSource> images, Progress progress)
+    static byte[] run(
+            Connection connection, String kind, Object request, List<? extends PixelSource> images, Progress progress)
             throws IOException {
         progress.stopIfCancelled();
         var answer = connection.send("POST", "/jobs/" + kind, Connection.JSON, Json.write(request));
@@ -41,7 +48,8 @@ final class Job {
     private byte[] finish(Progress progress) throws IOException {
         int cores = Runtime.getRuntime().availableProcessors();
         // Closing waits for reads in flight, so that the caller may then close its images.
-        try (var readers = Executors.newFixedThreadPool(cores, Thread.ofPlatform().name("cervipath-pixels").daemon().factory())) {
+        try (var readers = Executors.newFixedThreadPool(
+                cores, Thread.ofPlatform().name("cervipath-pixels").daemon().factory())) {
             while (true) {
                 var state = Json.read(connection.send("GET", path + "?wait=0.25"), State.class);
                 progress.stopIfCancelled();

@@ -11,8 +11,9 @@ import java.nio.file.Path;
 /** JSON with Python's snake_case names. */
 public final class Json {
 
-    private static final Gson GSON =
-            new GsonBuilder().setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES).create();
+    private static final Gson GSON = new GsonBuilder()
+            .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
+            .create();
 
     private Json() {}
 
@@ -32,7 +33,10 @@ public final class Json {
         try {
             return read(Disk.read(file), type);
         } catch (JsonParseException error) {
-            throw new CervipathException("error.damaged", file, error.getMessage().lines().findFirst().orElse(""));
+            throw new CervipathException(
+                    "error.damaged",
+                    file,
+                    error.getMessage().lines().findFirst().orElse(""));
         }
     }
 }

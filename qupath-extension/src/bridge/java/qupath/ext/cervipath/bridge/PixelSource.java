@@ -8,7 +8,8 @@ public interface PixelSource {
 
     record Level(int width, int height, double downsample) {}
 
-    record Description(String name, List<Level> levels, double pixelWidthUm, double pixelHeightUm, boolean iccApplied) {}
+    record Description(
+            String name, List<Level> levels, double pixelWidthUm, double pixelHeightUm, boolean iccApplied) {}
 
     Description describe();
 

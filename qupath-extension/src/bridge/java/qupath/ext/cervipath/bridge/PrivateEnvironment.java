@@ -41,7 +41,8 @@ public final class PrivateEnvironment {
 
     synchronized Path setUp(BiFunction<Path, Progress, Path> uvSource, Progress progress) {
         Disk.makeFolder(Places.home());
-        try (var lock = FileChannel.open(Places.home().resolve("set-up.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
+        try (var lock = FileChannel.open(
+                Places.home().resolve("set-up.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
             if (lock.tryLock() == null) {
                 throw new CervipathException("error.setup.busy");
             }
@@ -73,14 +74,31 @@ public final class PrivateEnvironment {
                 "UV_SYSTEM_CERTS", "true",
                 "UV_NATIVE_TLS", "true",
                 "NO_COLOR", "1");
-        Command.run(Text.of("setup.python"),
-                List.of(uv, "venv", "--no-project", "--python", PYTHONS, environment.toString()), variables, progress);
-        var python = Python.in(environment).orElseThrow(() -> new CervipathException("error.python.missing", environment));
-        Command.run(Text.of("setup.packages"),
-                List.of(uv, "pip", "install", "--python", python.toString(), scratch.resolve(wheelName).toString()), variables, progress);
+        Command.run(
+                Text.of("setup.python"),
+                List.of(uv, "venv", "--no-project", "--python", PYTHONS, environment.toString()),
+                variables,
+                progress);
+        var python =
+                Python.in(environment).orElseThrow(() -> new CervipathException("error.python.missing", environment));
+        Command.run(
+                Text.of("setup.packages"),
+                List.of(
+                        uv,
+                        "pip",
+                        "install",
+                        "--python",
+                        python.toString(),
+                        scratch.resolve(wheelName).toString()),
+                variables,
+                progress);
         // This proves the install, and compiles the inner loops so that the first real slide is not slow.
-        Command.run(Text.of("setup.check"),
-                Python.cervipath(python, "demo", "--out", scratch.resolve("demo").toString()), Map.of(), progress);
+        Command.run(
+                Text.of("setup.check"),
+                Python.cervipath(
+                        python, "demo", "--out", scratch.resolve("demo").toString()),
+                Map.of(),
+                progress);
         Disk.delete(scratch);
         Disk.write(mark, new byte[0]);
     }

@@ -12,8 +12,9 @@ import java.util.stream.Stream;
 public final class Python {
 
     /** Where virtual environments, conda and the offline bundle keep theirs. */
-    private static final List<String> INTERPRETERS =
-            Places.WINDOWS ? List.of("Scripts/python.exe", "python.exe") : List.of("bin/python3", "bin/python", "python3");
+    private static final List<String> INTERPRETERS = Places.WINDOWS
+            ? List.of("Scripts/python.exe", "python.exe")
+            : List.of("bin/python3", "bin/python", "python3");
 
     private Python() {}
 
@@ -22,7 +23,9 @@ public final class Python {
         try {
             // Windows' "Copy as path" adds quotes.
             var path = Path.of(location.strip().replaceAll("^\"|\"$", "")).toAbsolutePath();
-            var found = Files.isRegularFile(path) ? Optional.of(path) : in(path).or(() -> in(path.resolve("cervipath-engine")));
+            var found = Files.isRegularFile(path)
+                    ? Optional.of(path)
+                    : in(path).or(() -> in(path.resolve("cervipath-engine")));
             return found.orElseThrow(() -> new CervipathException("error.python.missing", location));
         } catch (InvalidPathException error) {
             throw new CervipathException("error.python.missing", location);
@@ -31,15 +34,21 @@ public final class Python {
 
     /** The one beside a {@code cervipath} command on the PATH. */
     public static Optional<Path> onPath() {
-        return program("cervipath").flatMap(command -> in(command.getParent()).or(() -> in(command.getParent().getParent())));
+        return program("cervipath").flatMap(command -> in(command.getParent())
+                .or(() -> in(command.getParent().getParent())));
     }
 
     static Optional<Path> in(Path folder) {
-        return INTERPRETERS.stream().map(folder::resolve).filter(Files::isRegularFile).findFirst();
+        return INTERPRETERS.stream()
+                .map(folder::resolve)
+                .filter(Files::isRegularFile)
+                .findFirst();
     }
 
     static Optional<Path> program(String name) {
-        return Stream.of(System.getenv().getOrDefault("PATH", System.getenv().getOrDefault("Path", "")).split(File.pathSeparator))
+        return Stream.of(System.getenv()
+                        .getOrDefault("PATH", System.getenv().getOrDefault("Path", ""))
+                        .split(File.pathSeparator))
                 .map(folder -> new File(folder, Places.WINDOWS ? name + ".exe" : name))
                 .filter(file -> file.isAbsolute() && file.isFile())
                 .map(File::toPath)
@@ -48,6 +57,8 @@ public final class Python {
 
     /** Neither PYTHONPATH nor the working folder can put other code in Cervipath's place. */
     static List<String> cervipath(Path python, String... arguments) {
-        return Stream.concat(Stream.of(python.toString(), "-E", "-P", "-X", "utf8", "-m", "cervipath"), Stream.of(arguments)).toList();
+        return Stream.concat(
+                        Stream.of(python.toString(), "-E", "-P", "-X", "utf8", "-m", "cervipath"), Stream.of(arguments))
+                .toList();
     }
 }

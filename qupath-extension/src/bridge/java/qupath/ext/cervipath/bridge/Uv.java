@@ -14,7 +14,8 @@ import java.util.Map;
 final class Uv {
 
     private static final String RELEASE = "https://github.com/astral-sh/uv/releases/download/0.14.0";
-    private static final String POWERSHELL_DOWNLOAD = String.join("; ",
+    private static final String POWERSHELL_DOWNLOAD = String.join(
+            "; ",
             "$ProgressPreference = 'SilentlyContinue'",
             "[Net.WebRequest]::DefaultWebProxy.Credentials = [Net.CredentialCache]::DefaultNetworkCredentials",
             "Invoke-WebRequest -UseBasicParsing -Uri $env:CERVIPATH_FROM -OutFile $env:CERVIPATH_TO");
@@ -39,7 +40,11 @@ final class Uv {
         }
         // Windows' own tar reads zip files. One from Git, earlier on the PATH, would not.
         var tar = Places.WINDOWS ? System.getenv("SystemRoot") + "\\System32\\tar.exe" : "tar";
-        Command.run(Text.of("setup.uv"), List.of(tar, "-xf", archive.toString(), "-C", scratch.toString()), Map.of(), progress);
+        Command.run(
+                Text.of("setup.uv"),
+                List.of(tar, "-xf", archive.toString(), "-C", scratch.toString()),
+                Map.of(),
+                progress);
         var uv = scratch.resolve(Places.WINDOWS ? "uv.exe" : name.replace(".tar.gz", "/uv"));
         if (!Files.isRegularFile(uv)) {
             throw new CervipathException("error.setup.checksum", release + "/" + name);
@@ -49,7 +54,9 @@ final class Uv {
 
     static String archiveName() {
         var processor = System.getProperty("os.arch").equals("aarch64") ? "aarch64" : "x86_64";
-        var system = Places.WINDOWS ? "pc-windows-msvc.zip" : Places.MAC ? "apple-darwin.tar.gz" : "unknown-linux-gnu.tar.gz";
+        var system = Places.WINDOWS
+                ? "pc-windows-msvc.zip"
+                : Places.MAC ? "apple-darwin.tar.gz" : "unknown-linux-gnu.tar.gz";
         return "uv-" + processor + "-" + system;
     }
 
@@ -58,9 +65,20 @@ final class Uv {
         var to = folder.resolve(name);
         var command = Places.WINDOWS
                 ? List.of("powershell.exe", "-NoProfile", "-NonInteractive", "-Command", POWERSHELL_DOWNLOAD)
-                : List.of("curl", "--fail", "--silent", "--show-error", "--location", "--connect-timeout", "30",
-                        "--output", to.toString(), "--url", from);
-        Command.run(Text.of("setup.uv"), command, Map.of("CERVIPATH_FROM", from, "CERVIPATH_TO", to.toString()), progress);
+                : List.of(
+                        "curl",
+                        "--fail",
+                        "--silent",
+                        "--show-error",
+                        "--location",
+                        "--connect-timeout",
+                        "30",
+                        "--output",
+                        to.toString(),
+                        "--url",
+                        from);
+        Command.run(
+                Text.of("setup.uv"), command, Map.of("CERVIPATH_FROM", from, "CERVIPATH_TO", to.toString()), progress);
         return to;
     }
 

@@ -11,15 +11,18 @@ public record Batch(List<Result> results, List<String> failures) {
     /** Gives a script a failing exit code if any image failed. */
     public void check() {
         if (!failures.isEmpty()) {
-            throw new CervipathException("error.batch", failures.size(), failures.size() + results.size(), String.join("\n", failures));
+            throw new CervipathException(
+                    "error.batch", failures.size(), failures.size() + results.size(), String.join("\n", failures));
         }
     }
 
     /** Such as "2 HSIL, 5 No SIL". */
     public String counts() {
         return results.stream()
-                .collect(Collectors.groupingBy(result -> Grade.named(result.grade()), TreeMap::new, Collectors.counting()))
-                .entrySet().stream()
+                .collect(Collectors.groupingBy(
+                        result -> Grade.named(result.grade()), TreeMap::new, Collectors.counting()))
+                .entrySet()
+                .stream()
                 .map(count -> count.getValue() + " " + count.getKey())
                 .collect(Collectors.joining(", "));
     }

@@ -34,10 +34,15 @@ public final class BridgeClassifier implements PixelClassifier {
         this.classifier = classifier;
         this.onError = onError;
         var labels = new LinkedHashMap<Integer, PathClass>();
-        classifier.facts().classes().forEach(each -> labels.put(labels.size(), TissueClasses.pathClass(each.name(), each.color())));
+        classifier
+                .facts()
+                .classes()
+                .forEach(each -> labels.put(labels.size(), TissueClasses.pathClass(each.name(), each.color())));
         double cellUm = classifier.facts().cellSizeUm();
         metadata = new PixelClassifierMetadata.Builder()
-                .inputResolution(new PixelCalibration.Builder().pixelSizeMicrons(cellUm, cellUm).build())
+                .inputResolution(new PixelCalibration.Builder()
+                        .pixelSizeMicrons(cellUm, cellUm)
+                        .build())
                 .inputShape(TILE_CELLS, TILE_CELLS)
                 .setChannelType(ImageServerMetadata.ChannelType.CLASSIFICATION)
                 .outputPixelType(PixelType.UINT8)
@@ -47,7 +52,8 @@ public final class BridgeClassifier implements PixelClassifier {
 
     /** With a short ID: QuPath would otherwise make its cache key by serialising this object. */
     public ImageServer<BufferedImage> serverFor(ImageData<BufferedImage> data) {
-        var id = "Cervipath " + classifier.facts().sha256() + " " + data.getServerMetadata().getAveragedPixelSize() + " " + data.getServerPath();
+        var id = "Cervipath " + classifier.facts().sha256() + " "
+                + data.getServerMetadata().getAveragedPixelSize() + " " + data.getServerPath();
         return new PixelClassificationImageServer(data, this, id, null);
     }
 
@@ -64,7 +70,8 @@ public final class BridgeClassifier implements PixelClassifier {
 
     @Override
     public BufferedImage applyClassification(ImageData<BufferedImage> data, RegionRequest request) throws IOException {
-        double downsample = classifier.facts().cellSizeUm() / data.getServerMetadata().getAveragedPixelSize();
+        double downsample =
+                classifier.facts().cellSizeUm() / data.getServerMetadata().getAveragedPixelSize();
         var cells = new Bridge.Cells(
                 (int) Math.round(request.getX() / downsample),
                 (int) Math.round(request.getY() / downsample),
@@ -73,7 +80,13 @@ public final class BridgeClassifier implements PixelClassifier {
         var colors = ColorModelFactory.getIndexedClassificationColorModel(metadata.getClassificationLabels());
         var image = new BufferedImage(cells.width(), cells.height(), BufferedImage.TYPE_BYTE_INDEXED, colors);
         try {
-            image.getRaster().setDataElements(0, 0, cells.width(), cells.height(), Engine.bridge().classify(classifier, pixelsOf(data), cells));
+            image.getRaster()
+                    .setDataElements(
+                            0,
+                            0,
+                            cells.width(),
+                            cells.height(),
+                            Engine.bridge().classify(classifier, pixelsOf(data), cells));
         } catch (CervipathException error) {
             onError.accept(error);
             throw new IOException(error.getMessage(), error);

@@ -27,7 +27,8 @@ public final class ClassifierFiles {
     public List<String> names() {
         return Disk.list(folder()).stream()
                 .filter(file -> file.getFileName().toString().matches("[^.].*\\.json"))
-                .sorted(Comparator.comparing((Path file) -> file.toFile().lastModified()).reversed())
+                .sorted(Comparator.comparing((Path file) -> file.toFile().lastModified())
+                        .reversed())
                 .map(file -> withoutExtension(file.getFileName().toString()))
                 .toList();
     }

@@ -16,7 +16,8 @@ public final class Engine {
 
     private static final StringProperty LOCATION = PathPrefs.createPersistentPreference("cervipath.python", "");
     private static final PrivateEnvironment PRIVATE = new PrivateEnvironment(
-            "cervipath-" + GeneralTools.getPackageVersion(Engine.class) + "-py3-none-any.whl", Resources.read("engine.whl"));
+            "cervipath-" + GeneralTools.getPackageVersion(Engine.class) + "-py3-none-any.whl",
+            Resources.read("engine.whl"));
     private static final Bridge BRIDGE = new Bridge(Engine::python);
 
     private Engine() {}
@@ -45,7 +46,8 @@ public final class Engine {
     }
 
     private static Path python() {
-        return chosenLocation().map(Python::at)
+        return chosenLocation()
+                .map(Python::at)
                 .or(PRIVATE::python)
                 .or(Python::onPath)
                 .orElseThrow(() -> new CervipathException("error.python.none"));

@@ -85,7 +85,9 @@ public final class Exporter {
     private static Map<String, byte[]> gather(List<Path> folders, List<String> names) {
         var files = new HashMap<String, byte[]>();
         for (var folder : folders) {
-            new SlideFolder(folder).files(names).forEach((name, content) -> files.put(folder.getFileName() + "/" + name, content));
+            new SlideFolder(folder)
+                    .files(names)
+                    .forEach((name, content) -> files.put(folder.getFileName() + "/" + name, content));
         }
         return files;
     }
@@ -105,6 +107,7 @@ public final class Exporter {
     }
 
     private static Map<String, byte[]> byFileName(Map<String, byte[]> files) {
-        return files.keySet().stream().collect(Collectors.toMap(name -> name.substring(name.indexOf('/') + 1), files::get));
+        return files.keySet().stream()
+                .collect(Collectors.toMap(name -> name.substring(name.indexOf('/') + 1), files::get));
     }
 }

@@ -12,7 +12,8 @@ import qupath.lib.objects.classes.PathClass;
 /** A view of one of the objects that outline a finding. */
 public record Finding(PathObject object, PixelCalibration calibration) {
 
-    private static final PathClass DISMISSED = PathClass.fromString(ResultObjects.CLASS_PREFIX + "Dismissed", ColorTools.packRGB(150, 150, 150));
+    private static final PathClass DISMISSED =
+            PathClass.fromString(ResultObjects.CLASS_PREFIX + "Dismissed", ColorTools.packRGB(150, 150, 150));
     private static final String GRADE = "grade";
 
     /** Worst first, with the dismissed ones last. */
@@ -20,12 +21,16 @@ public record Finding(PathObject object, PixelCalibration calibration) {
         var calibration = data.getServerMetadata().getPixelCalibration();
         return ResultObjects.ofKind(data, "finding").stream()
                 .map(object -> new Finding(object, calibration))
-                .sorted(Comparator.comparing(Finding::isDismissed).thenComparing(Finding::grade).thenComparing(Finding::number))
+                .sorted(Comparator.comparing(Finding::isDismissed)
+                        .thenComparing(Finding::grade)
+                        .thenComparing(Finding::number))
                 .toList();
     }
 
     public Grade grade() {
-        return Grade.find(object.getMetadata().getOrDefault(GRADE, object.getPathClass().getName())).orElse(Grade.REVIEW);
+        return Grade.find(object.getMetadata()
+                        .getOrDefault(GRADE, object.getPathClass().getName()))
+                .orElse(Grade.REVIEW);
     }
 
     public int number() {
@@ -34,6 +39,11 @@ public record Finding(PathObject object, PixelCalibration calibration) {
 
     public String reason() {
         return object.getMetadata().getOrDefault("reason", "");
+    }
+
+    /** The reason as a sentence. */
+    public String explanation() {
+        return object.getMetadata().getOrDefault("explanation", "");
     }
 
     /** NaN where it could not be measured. */
@@ -64,7 +74,8 @@ public record Finding(PathObject object, PixelCalibration calibration) {
     void showAsDismissed(boolean dismissed) {
         var grade = grade();
         object.getMetadata().put(GRADE, grade.toString());
-        object.setPathClass(dismissed ? DISMISSED : PathClass.fromString(ResultObjects.CLASS_PREFIX + grade, grade.color()));
+        object.setPathClass(
+                dismissed ? DISMISSED : PathClass.fromString(ResultObjects.CLASS_PREFIX + grade, grade.color()));
     }
 
     private double measurement(String name) {

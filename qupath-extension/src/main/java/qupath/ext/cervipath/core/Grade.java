@@ -21,7 +21,9 @@ public enum Grade {
     }
 
     public static Optional<Grade> find(String label) {
-        return Stream.of(values()).filter(grade -> grade.label.equalsIgnoreCase(label)).findFirst();
+        return Stream.of(values())
+                .filter(grade -> grade.label.equalsIgnoreCase(label))
+                .findFirst();
     }
 
     public static Grade named(String label) {

@@ -55,7 +55,8 @@ public final class Grader {
                 batch.results().add(grade(entry, part));
             } catch (CervipathException error) {
                 var message = error.getMessage();
-                batch.failures().add(message.contains(entry.getImageName()) ? message : entry.getImageName() + ": " + message);
+                batch.failures()
+                        .add(message.contains(entry.getImageName()) ? message : entry.getImageName() + ": " + message);
                 images.change(() -> SlideStatus.setError(entry, message));
             }
         }
@@ -72,7 +73,9 @@ public final class Grader {
         var bounds = ImageRegion.createInstance(inside.x, inside.y, inside.width, inside.height, 0, 0);
         var run = run(nameOf(data), data.getServerBuilder(), bounds, progress);
         images.change(() -> {
-            var review = images.entryOf(data).map(entry -> SlideFolder.of(entry).review()).orElse(Review.NONE);
+            var review = images.entryOf(data)
+                    .map(entry -> SlideFolder.of(entry).review())
+                    .orElse(Review.NONE);
             ResultObjects.showSelection(data, run.objects(), bounds, review);
             Steps.gradeRegion(data, name, bounds);
         });
@@ -98,6 +101,7 @@ public final class Grader {
     }
 
     private String nameOf(ImageData<BufferedImage> data) {
-        return images.entryOf(data).map(images::nameOf).orElseGet(() -> data.getServerMetadata().getName());
+        return images.entryOf(data).map(images::nameOf).orElseGet(() -> data.getServerMetadata()
+                .getName());
     }
 }

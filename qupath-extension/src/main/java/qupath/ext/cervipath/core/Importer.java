@@ -42,7 +42,8 @@ public final class Importer {
                 var result = resultIn(folder);
                 var matches = entriesFor(result);
                 if (matches.size() != 1) {
-                    throw new CervipathException(matches.isEmpty() ? "error.import.unknown" : "error.import.ambiguous", result.slide());
+                    throw new CervipathException(
+                            matches.isEmpty() ? "error.import.unknown" : "error.import.ambiguous", result.slide());
                 }
                 images.update(matches.getFirst(), data -> store(folder, data));
                 batch.results().add(result);
@@ -57,7 +58,8 @@ public final class Importer {
     public Result importOnto(ImageData<BufferedImage> data) {
         var entry = images.entryOf(data).orElseThrow(() -> new CervipathException("error.image.none"));
         var folder = folders.stream()
-                .filter(each -> !each.has(SlideFolder.FAILURE) && entriesFor(resultIn(each)).equals(List.of(entry)))
+                .filter(each -> !each.has(SlideFolder.FAILURE)
+                        && entriesFor(resultIn(each)).equals(List.of(entry)))
                 .findFirst()
                 .orElseThrow(() -> new CervipathException("error.import.absent", source, entry.getImageName()));
         images.change(() -> store(folder, data));
@@ -78,11 +80,15 @@ public final class Importer {
     private List<ProjectImageEntry<BufferedImage>> entriesFor(Result result) {
         var entries = images.entries();
         var named = entries.stream()
-                .filter(entry -> result.slide().startsWith(entry.getOriginalImageName()) && result.slide().equals(images.nameOf(entry)))
+                .filter(entry -> result.slide().startsWith(entry.getOriginalImageName())
+                        && result.slide().equals(images.nameOf(entry)))
                 .toList();
-        return !named.isEmpty() ? named : entries.stream()
-                .filter(entry -> entry.getServerBuilder().getURIs().stream().anyMatch(uri -> String.valueOf(uri.getPath()).endsWith("/" + result.slide())))
-                .toList();
+        return !named.isEmpty()
+                ? named
+                : entries.stream()
+                        .filter(entry -> entry.getServerBuilder().getURIs().stream()
+                                .anyMatch(uri -> String.valueOf(uri.getPath()).endsWith("/" + result.slide())))
+                        .toList();
     }
 
     private void store(SlideFolder folder, ImageData<BufferedImage> data) {

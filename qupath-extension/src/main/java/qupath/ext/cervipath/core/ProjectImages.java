@@ -51,12 +51,16 @@ public final class ProjectImages {
     /** Entries that share a name are told apart by their IDs. */
     public String nameOf(ProjectImageEntry<BufferedImage> entry) {
         var name = entry.getOriginalImageName();
-        boolean isShared = entries().stream().anyMatch(other -> other != entry && other.getOriginalImageName().equals(name));
+        boolean isShared = entries().stream()
+                .anyMatch(
+                        other -> other != entry && other.getOriginalImageName().equals(name));
         return isShared ? name + " (entry " + entry.getID() + ")" : name;
     }
 
     public Optional<ImageData<BufferedImage>> shown(ProjectImageEntry<BufferedImage> entry) {
-        return workspace.openImages().stream().filter(data -> project.getEntry(data) == entry).findFirst();
+        return workspace.openImages().stream()
+                .filter(data -> project.getEntry(data) == entry)
+                .findFirst();
     }
 
     /** An open image counts as it is now, saved or not. */

@@ -2,14 +2,20 @@ package qupath.ext.cervipath.core;
 
 /** The part of {@code result.json} that the extension shows. */
 public record Result(
-        int formatVersion, String slide, String grade, double score, double involvement, String pattern,
-        Image image, Provenance provenance) {
+        int formatVersion,
+        String slide,
+        String grade,
+        double score,
+        double involvement,
+        String pattern,
+        Image image,
+        Provenance provenance) {
 
     static final int FORMAT_VERSION = 1;
 
     public record Image(int width, int height) {}
 
-    public record Provenance(String classifierName) {}
+    public record Provenance(String classifierName, boolean synthetic) {}
 
     @Override
     public String toString() {

@@ -11,6 +11,7 @@ import qupath.lib.images.ImageData;
 import qupath.lib.io.PathIO;
 import qupath.lib.objects.PathObject;
 import qupath.lib.objects.PathObjects;
+import qupath.lib.objects.classes.PathClass;
 import qupath.lib.regions.ImageRegion;
 
 /** The objects that Cervipath draws on an image, as distinct from the user's. */
@@ -38,7 +39,16 @@ public final class ResultObjects {
     /** Where the classifier wavers, least sure first. */
     public static List<PathObject> uncertain(ImageData<BufferedImage> data) {
         return ofKind(data, UNCERTAIN).stream()
-                .sorted(Comparator.comparingDouble(object -> object.getMeasurementList().get("Vote margin")))
+                .sorted(Comparator.comparingDouble(
+                        object -> object.getMeasurementList().get("Vote margin")))
+                .toList();
+    }
+
+    /** The classes of the lines that are drawn, from the base up. */
+    public static List<PathClass> lineClasses(ImageData<BufferedImage> data) {
+        return Stream.of("base", "one_third", "two_thirds", "surface")
+                .flatMap(kind -> ofKind(data, kind).stream().limit(1))
+                .map(PathObject::getPathClass)
                 .toList();
     }
 
@@ -48,7 +58,9 @@ public final class ResultObjects {
     }
 
     static List<PathObject> ofKind(ImageData<BufferedImage> data, String kind) {
-        return own(data).filter(object -> kind.equals(object.getMetadata().get(KIND))).toList();
+        return own(data)
+                .filter(object -> kind.equals(object.getMetadata().get(KIND)))
+                .toList();
     }
 
     static boolean isOfSelection(PathObject object) {
@@ -80,9 +92,11 @@ public final class ResultObjects {
     }
 
     /** In place of the last selection's results only. The objects' positions are relative to the bounds. */
-    static void showSelection(ImageData<BufferedImage> data, List<PathObject> objects, ImageRegion bounds, Review review) {
+    static void showSelection(
+            ImageData<BufferedImage> data, List<PathObject> objects, ImageRegion bounds, Review review) {
         var moved = objects.stream().map(object -> {
-            var copy = PathObjects.createAnnotationObject(object.getROI().translate(bounds.getX(), bounds.getY()), object.getPathClass());
+            var copy = PathObjects.createAnnotationObject(
+                    object.getROI().translate(bounds.getX(), bounds.getY()), object.getPathClass());
             copy.setName(object.getName());
             copy.setLocked(true);
             copy.getMeasurementList().putAll(object.getMeasurementList());
@@ -96,10 +110,14 @@ public final class ResultObjects {
     static void showDismissals(ImageData<BufferedImage> data, Review review) {
         var findings = Finding.all(data);
         findings.forEach(finding -> finding.showAsDismissed(review.dismisses(finding)));
-        data.getHierarchy().fireObjectClassificationsChangedEvent(ResultObjects.class, findings.stream().map(Finding::object).toList());
+        data.getHierarchy()
+                .fireObjectClassificationsChangedEvent(
+                        ResultObjects.class,
+                        findings.stream().map(Finding::object).toList());
     }
 
-    private static void replace(ImageData<BufferedImage> data, List<PathObject> old, List<PathObject> objects, Review review) {
+    private static void replace(
+            ImageData<BufferedImage> data, List<PathObject> old, List<PathObject> objects, Review review) {
         var hierarchy = data.getHierarchy();
         hierarchy.getSelectionModel().deselectObjects(old);
         hierarchy.removeObjects(old, true);

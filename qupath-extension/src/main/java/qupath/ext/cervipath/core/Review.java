@@ -13,7 +13,8 @@ public record Review(List<Decision> decisions, List<Dismissal> dismissed) {
     /** With the automatic grade that the reviewer saw. */
     public record Decision(String grade, String automaticGrade, String reviewer, String time, String comment) {}
 
-    public record Dismissal(String grade, String reason, double xUm, double yUm, double lengthUm, String reviewer, String time) {
+    public record Dismissal(
+            String grade, String reason, double xUm, double yUm, double lengthUm, String reviewer, String time) {
 
         private static final double NEAR_UM = 25;
         private static final double MOST_GROWTH = 1.25;
@@ -44,10 +45,16 @@ public record Review(List<Decision> decisions, List<Dismissal> dismissed) {
     }
 
     Review with(Dismissal dismissal) {
-        return new Review(decisions, Stream.concat(dismissed.stream(), Stream.of(dismissal)).toList());
+        return new Review(
+                decisions,
+                Stream.concat(dismissed.stream(), Stream.of(dismissal)).toList());
     }
 
     Review restoring(Finding finding) {
-        return new Review(decisions, dismissed.stream().filter(dismissal -> !dismissal.covers(finding)).toList());
+        return new Review(
+                decisions,
+                dismissed.stream()
+                        .filter(dismissal -> !dismissal.covers(finding))
+                        .toList());
     }
 }

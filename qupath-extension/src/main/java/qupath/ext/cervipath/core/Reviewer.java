@@ -27,7 +27,8 @@ public final class Reviewer {
     /** Confirms or overrides the automatic grade. Earlier decisions are kept. */
     public void decide(ProjectImageEntry<BufferedImage> entry, String grade, String comment) {
         var folder = SlideFolder.of(entry);
-        var result = folder.result().orElseThrow(() -> new CervipathException("error.review.ungraded", entry.getImageName()));
+        var result = folder.result()
+                .orElseThrow(() -> new CervipathException("error.review.ungraded", entry.getImageName()));
         var decision = new Review.Decision(Grade.named(grade).toString(), result.grade(), name, now(), comment.strip());
         images.change(() -> {
             folder.write(folder.review().with(decision));
@@ -38,7 +39,13 @@ public final class Reviewer {
     /** The grade stays as it is: that is for {@link #decide}. */
     public void dismiss(ProjectImageEntry<BufferedImage> entry, Finding finding) {
         var dismissal = new Review.Dismissal(
-                finding.grade().toString(), finding.reason(), finding.xUm(), finding.yUm(), finding.lengthUm(), name, now());
+                finding.grade().toString(),
+                finding.reason(),
+                finding.xUm(),
+                finding.yUm(),
+                finding.lengthUm(),
+                name,
+                now());
         revise(entry, review -> review.with(dismissal));
     }
 
@@ -48,7 +55,8 @@ public final class Reviewer {
 
     /** Copies the finding's outline into an ordinary annotation, which the next training learns from. */
     public void teach(ProjectImageEntry<BufferedImage> entry, Finding finding, PathClass tissue) {
-        images.update(entry, data -> data.getHierarchy().addObject(PathObjects.createAnnotationObject(finding.object().getROI(), tissue)));
+        images.update(entry, data -> data.getHierarchy()
+                .addObject(PathObjects.createAnnotationObject(finding.object().getROI(), tissue)));
     }
 
     private void revise(ProjectImageEntry<BufferedImage> entry, Function<Review, Review> revision) {

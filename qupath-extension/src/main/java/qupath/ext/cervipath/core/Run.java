@@ -22,11 +22,16 @@ public record Run(Map<String, byte[]> files, Result result, List<PathObject> obj
         if (!files.containsKey(SlideFolder.OBJECTS)) {
             throw new CervipathException("error.damaged", source, SlideFolder.OBJECTS);
         }
-        return new Run(files, Json.read(files.get(SlideFolder.RESULT), Result.class), ResultObjects.parse(files.get(SlideFolder.OBJECTS), source));
+        return new Run(
+                files,
+                Json.read(files.get(SlideFolder.RESULT), Result.class),
+                ResultObjects.parse(files.get(SlideFolder.OBJECTS), source));
     }
 
     void store(ProjectImages images, ImageData<BufferedImage> data) {
-        var review = images.entryOf(data).map(entry -> store(images.project(), entry)).orElse(Review.NONE);
+        var review = images.entryOf(data)
+                .map(entry -> store(images.project(), entry))
+                .orElse(Review.NONE);
         draw(data, review);
     }
 

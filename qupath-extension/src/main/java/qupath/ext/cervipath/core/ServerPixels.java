@@ -36,9 +36,16 @@ final class ServerPixels implements PixelSource {
             throw new CervipathException("error.image.size", name);
         }
         this.server = server;
-        this.bounds = bounds == null ? ImageRegion.createInstance(0, 0, server.getWidth(), server.getHeight(), 0, 0) : bounds;
-        var levels = IntStream.range(0, server.nResolutions()).mapToObj(this::level).toList();
-        description = new Description(name, levels, calibration.getPixelWidthMicrons(), calibration.getPixelHeightMicrons(), appliesIcc(server));
+        this.bounds =
+                bounds == null ? ImageRegion.createInstance(0, 0, server.getWidth(), server.getHeight(), 0, 0) : bounds;
+        var levels =
+                IntStream.range(0, server.nResolutions()).mapToObj(this::level).toList();
+        description = new Description(
+                name,
+                levels,
+                calibration.getPixelWidthMicrons(),
+                calibration.getPixelHeightMicrons(),
+                appliesIcc(server));
     }
 
     /** A server of the caller's own, which outlives the viewer's if the user closes the image. */
@@ -75,8 +82,10 @@ final class ServerPixels implements PixelSource {
         double downsample = whole.getDownsample();
         int right = bounds.getMaxX() == server.getWidth() ? whole.getWidth() : (int) (bounds.getMaxX() / downsample);
         int bottom = bounds.getMaxY() == server.getHeight() ? whole.getHeight() : (int) (bounds.getMaxY() / downsample);
-        return new Level(Math.max(1, right - (int) (bounds.getX() / downsample)),
-                Math.max(1, bottom - (int) (bounds.getY() / downsample)), Math.max(1, downsample));
+        return new Level(
+                Math.max(1, right - (int) (bounds.getX() / downsample)),
+                Math.max(1, bottom - (int) (bounds.getY() / downsample)),
+                Math.max(1, downsample));
     }
 
     @Override
@@ -88,12 +97,19 @@ final class ServerPixels implements PixelSource {
     @Override
     public byte[] read(int level, int x, int y, int width, int height) throws IOException {
         double downsample = server.getDownsampleForResolution(level);
-        var wanted = new Rectangle(x + (int) (bounds.getX() / downsample), y + (int) (bounds.getY() / downsample), width, height);
-        var around = RegionRequest.createInstance(server.getPath(), downsample, (int) (wanted.x * downsample), (int) (wanted.y * downsample),
-                (int) Math.ceil((width + 1) * downsample), (int) Math.ceil((height + 1) * downsample));
+        var wanted = new Rectangle(
+                x + (int) (bounds.getX() / downsample), y + (int) (bounds.getY() / downsample), width, height);
+        var around = RegionRequest.createInstance(
+                server.getPath(),
+                downsample,
+                (int) (wanted.x * downsample),
+                (int) (wanted.y * downsample),
+                (int) Math.ceil((width + 1) * downsample),
+                (int) Math.ceil((height + 1) * downsample));
         var rgb = new byte[3 * width * height];
         for (var tile : server.getTileRequestManager().getTileRequests(around)) {
-            var shared = wanted.intersection(new Rectangle(tile.getTileX(), tile.getTileY(), tile.getTileWidth(), tile.getTileHeight()));
+            var shared = wanted.intersection(
+                    new Rectangle(tile.getTileX(), tile.getTileY(), tile.getTileWidth(), tile.getTileHeight()));
             if (!shared.isEmpty()) {
                 copy(tile, shared, wanted, rgb);
             }
@@ -104,7 +120,8 @@ final class ServerPixels implements PixelSource {
     private void copy(TileRequest tile, Rectangle shared, Rectangle wanted, byte[] rgb) throws IOException {
         var cached = server.getCachedTile(tile);
         var image = cached != null ? cached : server.readRegion(tile.getRegionRequest());
-        boolean isPacked = image.getType() == BufferedImage.TYPE_INT_RGB || image.getType() == BufferedImage.TYPE_INT_ARGB;
+        boolean isPacked =
+                image.getType() == BufferedImage.TYPE_INT_RGB || image.getType() == BufferedImage.TYPE_INT_ARGB;
         // Rounding can leave a resampled tile a pixel short, and then its edge repeats.
         int left = Math.min(shared.x - tile.getTileX(), image.getWidth() - 1);
         int stored = Math.min(shared.width, image.getWidth() - left);

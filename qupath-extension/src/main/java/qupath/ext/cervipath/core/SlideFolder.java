@@ -44,7 +44,9 @@ public record SlideFolder(Path path) {
     }
 
     Map<String, byte[]> files(List<String> names) {
-        return names.stream().filter(this::has).collect(Collectors.toMap(name -> name, name -> Disk.read(path.resolve(name))));
+        return names.stream()
+                .filter(this::has)
+                .collect(Collectors.toMap(name -> name, name -> Disk.read(path.resolve(name))));
     }
 
     void write(Review review) {
@@ -55,12 +57,17 @@ public record SlideFolder(Path path) {
     void write(Map<String, byte[]> files) {
         Disk.delete(path.resolve(RESULT));
         Disk.delete(path.resolve(FAILURE));
-        FILES.reversed().stream().filter(files::containsKey).forEach(name -> Disk.write(path.resolve(name), files.get(name)));
+        FILES.reversed().stream()
+                .filter(files::containsKey)
+                .forEach(name -> Disk.write(path.resolve(name), files.get(name)));
     }
 
     private Result checked(Result result) {
-        if (result.formatVersion() != Result.FORMAT_VERSION || result.slide() == null || result.image() == null
-                || result.provenance() == null || Grade.find(result.grade()).isEmpty()) {
+        if (result.formatVersion() != Result.FORMAT_VERSION
+                || result.slide() == null
+                || result.image() == null
+                || result.provenance() == null
+                || Grade.find(result.grade()).isEmpty()) {
             throw new CervipathException("error.result.format", path.resolve(RESULT));
         }
         return result;

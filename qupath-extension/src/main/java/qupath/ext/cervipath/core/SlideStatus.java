@@ -10,10 +10,13 @@ import qupath.lib.projects.Project;
 import qupath.lib.projects.ProjectImageEntry;
 
 /** An entry's grades, as its metadata gives them to the project list, to scripts and to paquo. Any part may be null. */
-public record SlideStatus(ProjectImageEntry<BufferedImage> entry, Grade automatic, Grade reviewed, boolean isStale, String error) {
+public record SlideStatus(
+        ProjectImageEntry<BufferedImage> entry, Grade automatic, Grade reviewed, boolean isStale, String error) {
 
     public static final Comparator<SlideStatus> WORST_FIRST = Comparator.comparing(SlideStatus::order)
-            .thenComparing(status -> status.entry.getMetadata().getOrDefault(SlideStatus.SCORE, ""), Comparator.reverseOrder());
+            .thenComparing(
+                    status -> status.entry.getMetadata().getOrDefault(SlideStatus.SCORE, ""),
+                    Comparator.reverseOrder());
 
     private static final String GRADE = "Cervipath grade";
     private static final String SCORE = "Cervipath score";
@@ -28,7 +31,9 @@ public record SlideStatus(ProjectImageEntry<BufferedImage> entry, Grade automati
         var metadata = entry.getMetadata();
         var automatic = Grade.find(metadata.get(GRADE)).orElse(null);
         var reviewed = Grade.find(metadata.get(REVIEWED)).orElse(null);
-        boolean isStale = reviewed != null && automatic != reviewed && !Objects.equals(metadata.get(GRADE), metadata.get(GRADE_AT_REVIEW));
+        boolean isStale = reviewed != null
+                && automatic != reviewed
+                && !Objects.equals(metadata.get(GRADE), metadata.get(GRADE_AT_REVIEW));
         return new SlideStatus(entry, automatic, reviewed, isStale, metadata.get(ERROR));
     }
 
@@ -50,16 +55,27 @@ public record SlideStatus(ProjectImageEntry<BufferedImage> entry, Grade automati
     static void publish(Project<BufferedImage> project, ProjectImageEntry<BufferedImage> entry) {
         var folder = SlideFolder.of(entry);
         var metadata = entry.getMetadata();
-        folder.result().ifPresent(result -> metadata.putAll(Map.of(
-                GRADE, result.grade(),
-                SCORE, String.format(Locale.ROOT, "%.4f", result.score()),
-                "Cervipath involvement", String.format(Locale.ROOT, "%.4f", result.involvement()))));
-        folder.review().latest().ifPresent(decision -> metadata.putAll(Map.of(
-                REVIEWED, decision.grade(),
-                GRADE_AT_REVIEW, decision.automaticGrade(),
-                "Cervipath reviewer", decision.reviewer(),
-                "Cervipath reviewed at", decision.time(),
-                "Cervipath comment", decision.comment())));
+        folder.result()
+                .ifPresent(result -> metadata.putAll(Map.of(
+                        GRADE,
+                        result.grade(),
+                        SCORE,
+                        String.format(Locale.ROOT, "%.4f", result.score()),
+                        "Cervipath involvement",
+                        String.format(Locale.ROOT, "%.4f", result.involvement()))));
+        folder.review()
+                .latest()
+                .ifPresent(decision -> metadata.putAll(Map.of(
+                        REVIEWED,
+                        decision.grade(),
+                        GRADE_AT_REVIEW,
+                        decision.automaticGrade(),
+                        "Cervipath reviewer",
+                        decision.reviewer(),
+                        "Cervipath reviewed at",
+                        decision.time(),
+                        "Cervipath comment",
+                        decision.comment())));
         metadata.put(ORDER, of(entry).order());
         project.getMetadata().putIfAbsent(SORT_KEY, ORDER);
     }

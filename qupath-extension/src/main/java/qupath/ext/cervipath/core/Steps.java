@@ -20,8 +20,17 @@ final class Steps {
     }
 
     static void gradeRegion(ImageData<BufferedImage> data, String classifier, ImageRegion bounds) {
-        add(data, "step.region", String.format(Locale.ROOT, "gradeRegion(getCurrentImageData(), %s, %d, %d, %d, %d)",
-                quoted(classifier), bounds.getX(), bounds.getY(), bounds.getWidth(), bounds.getHeight()));
+        add(
+                data,
+                "step.region",
+                String.format(
+                        Locale.ROOT,
+                        "gradeRegion(getCurrentImageData(), %s, %d, %d, %d, %d)",
+                        quoted(classifier),
+                        bounds.getX(),
+                        bounds.getY(),
+                        bounds.getWidth(),
+                        bounds.getHeight()));
     }
 
     static void train(ImageData<BufferedImage> data, String name, int classes, String recipe) {
@@ -29,7 +38,11 @@ final class Steps {
     }
 
     static void importResults(ImageData<BufferedImage> data, Path folder) {
-        add(data, "step.import", "importResults(getCurrentImageData(), " + quoted(folder.toAbsolutePath().toString()) + ")");
+        add(
+                data,
+                "step.import",
+                "importResults(getCurrentImageData(), "
+                        + quoted(folder.toAbsolutePath().toString()) + ")");
     }
 
     private static void add(ImageData<BufferedImage> data, String name, String call) {
@@ -38,6 +51,10 @@ final class Steps {
 
     /** Groovy interpolates nothing between single quotes. */
     private static String quoted(String text) {
-        return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n").replace("\r", "\\r") + "'";
+        return "'"
+                + text.replace("\\", "\\\\")
+                        .replace("'", "\\'")
+                        .replace("\n", "\\n")
+                        .replace("\r", "\\r") + "'";
     }
 }

@@ -22,7 +22,8 @@ public final class TissueClasses {
     private static final Map<String, PathClass> BY_NAME = new HashMap<>();
 
     static {
-        for (var entry : Json.read(Resources.read("models/classes.json"), Catalogue.class).classes()) {
+        for (var entry : Json.read(Resources.read("models/classes.json"), Catalogue.class)
+                .classes()) {
             var tissue = pathClass(entry.name(), entry.color());
             ALL.add(tissue);
             BY_NAME.put(plain(entry.name()), tissue);

@@ -78,7 +78,8 @@ public final class Trainer {
             progress.update(Text.of("progress.annotations"), (double) index / entries.size());
             var entry = entries.get(index);
             if (entry.hasImageData() || images.shown(entry).isPresent()) {
-                painted.add(images.read(entry, data -> new Painted(images.nameOf(entry), data.getServerBuilder(), annotations(data))));
+                painted.add(images.read(
+                        entry, data -> new Painted(images.nameOf(entry), data.getServerBuilder(), annotations(data))));
             }
         }
         return painted.stream().filter(image -> !image.annotations().isEmpty()).toList();
@@ -89,7 +90,9 @@ public final class Trainer {
         var features = new JsonArray();
         data.getHierarchy().getAnnotationObjects().stream()
                 .filter(object -> object.getPathClass() != null && !ResultObjects.isMarked(object))
-                .sorted(Comparator.comparing((PathObject object) -> object.getROI().getBoundsX()).thenComparing(object -> object.getROI().getBoundsY()))
+                .sorted(Comparator.comparing(
+                                (PathObject object) -> object.getROI().getBoundsX())
+                        .thenComparing(object -> object.getROI().getBoundsY()))
                 .forEach(object -> features.add(feature(object)));
         return features;
     }
@@ -112,7 +115,8 @@ public final class Trainer {
                 progress.stopIfCancelled();
                 progress.update(Text.of("progress.opening"), (double) servers.size() / painted.size());
                 servers.add(ServerPixels.open(image.name(), image.builder()));
-                annotated.add(new Bridge.Annotated(new ServerPixels(image.name(), servers.getLast(), null), image.annotations()));
+                annotated.add(new Bridge.Annotated(
+                        new ServerPixels(image.name(), servers.getLast(), null), image.annotations()));
             }
             return job.apply(annotated);
         } finally {

@@ -38,16 +38,22 @@ final class AnnotateSection {
     private final Map<PathClass, Label> here = new HashMap<>();
     private final Map<PathClass, Label> inProject = new HashMap<>();
     private final PaintedAreas areas = new PaintedAreas();
-    private final ExecutorService counter = Executors.newSingleThreadExecutor(Thread.ofPlatform().name("cervipath-areas").daemon().factory());
+    private final ExecutorService counter = Executors.newSingleThreadExecutor(
+            Thread.ofPlatform().name("cervipath-areas").daemon().factory());
 
     AnnotateSection(Session session) {
         this.session = session;
-        uncertain = Controls.list("uncertain", 3,
-                region -> Controls.line(region.getPathClass().getColor(), ResultObjects.question(region), ""), session::jumpTo);
+        uncertain = Controls.list(
+                "uncertain",
+                3,
+                region -> Controls.line(region.getPathClass().getColor(), ResultObjects.question(region), ""),
+                session::jumpTo);
         var next = Controls.wrapped(Text.of("annotate.next"), "hint");
         Controls.showWhen(next, uncertain.visibleProperty());
-        node = Controls.section("annotate", Controls.wrapped(Text.of("annotate.hint"), "hint"), classTable(), next, uncertain);
-        brushes.selectedToggleProperty().subscribe((old, chosen) -> paintWith(chosen == null ? null : (PathClass) chosen.getUserData()));
+        node = Controls.section(
+                "annotate", Controls.wrapped(Text.of("annotate.hint"), "hint"), classTable(), next, uncertain);
+        brushes.selectedToggleProperty()
+                .subscribe((old, chosen) -> paintWith(chosen == null ? null : (PathClass) chosen.getUserData()));
         // Otherwise a rectangle drawn to be graded would become a training annotation.
         session.status.busy.subscribe(() -> brushes.selectToggle(null));
         session.qupath.getToolManager().selectedToolProperty().subscribe(tool -> {
@@ -65,7 +71,11 @@ final class AnnotateSection {
         var numbers = new ColumnConstraints();
         numbers.setHalignment(HPos.RIGHT);
         table.getColumnConstraints().addAll(names, numbers, numbers);
-        table.addRow(0, Stream.of("annotate.unit", "annotate.here", "annotate.project").map(key -> Controls.wrapped(Text.of(key), "hint")).toArray(Node[]::new));
+        table.addRow(
+                0,
+                Stream.of("annotate.unit", "annotate.here", "annotate.project")
+                        .map(key -> Controls.wrapped(Text.of(key), "hint"))
+                        .toArray(Node[]::new));
         for (var tissue : TissueClasses.all()) {
             var brush = Controls.wide(new ToggleButton(tissue.getName(), Controls.dot(tissue.getColor())));
             brush.getStyleClass().add("brush");
@@ -83,9 +93,12 @@ final class AnnotateSection {
         var tools = session.qupath.getToolManager();
         if (tissue != null) {
             var available = session.qupath.getAvailablePathClasses();
-            available.addAll(TissueClasses.all().stream().filter(each -> !available.contains(each)).toList());
+            available.addAll(TissueClasses.all().stream()
+                    .filter(each -> !available.contains(each))
+                    .toList());
             // The brush would add to the selected annotation, whatever its class.
-            session.image().ifPresent(data -> data.getHierarchy().getSelectionModel().clearSelection());
+            session.image()
+                    .ifPresent(data -> data.getHierarchy().getSelectionModel().clearSelection());
             tools.setSelectedTool(PathTools.BRUSH);
         } else if (tools.getSelectedTool() == PathTools.BRUSH) {
             tools.setSelectedTool(PathTools.MOVE);
@@ -97,14 +110,17 @@ final class AnnotateSection {
         if (!regions.equals(uncertain.getItems())) {
             uncertain.getItems().setAll(regions);
         }
+        node.setText(regions.isEmpty() ? Text.of("annotate") : Text.of("annotate.suggesting", regions.size()));
         show(here, session.image().map(PaintedAreas::in).orElse(Map.of()));
         if (session.project().isPresent()) {
             var images = session.api().images();
-            CompletableFuture.supplyAsync(() -> areas.in(images), counter).thenAcceptAsync(total -> show(inProject, total), Platform::runLater);
+            CompletableFuture.supplyAsync(() -> areas.in(images), counter)
+                    .thenAcceptAsync(total -> show(inProject, total), Platform::runLater);
         }
     }
 
     private static void show(Map<PathClass, Label> labels, Map<PathClass, Double> areas) {
-        labels.forEach((tissue, label) -> label.setText(areas.containsKey(tissue) ? Text.of("annotate.area", areas.get(tissue)) : "–"));
+        labels.forEach((tissue, label) ->
+                label.setText(areas.containsKey(tissue) ? Text.of("annotate.area", areas.get(tissue)) : "–"));
     }
 }

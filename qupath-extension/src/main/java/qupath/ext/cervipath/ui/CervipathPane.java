@@ -19,7 +19,8 @@ public final class CervipathPane {
         session = new Session(qupath);
         var annotate = new AnnotateSection(session);
         var review = new ReviewSection(session);
-        var steps = new VBox(annotate.node, new TrainSection(session).node, new GradeSection(session).node, review.node);
+        var steps =
+                new VBox(annotate.node, new TrainSection(session).node, new GradeSection(session).node, review.node);
         steps.disableProperty().bind(qupath.projectProperty().isNull());
         // The class list makes way for the review.
         review.result().map(result -> true).orElse(false).subscribe(isGraded -> annotate.node.setExpanded(!isGraded));

@@ -110,7 +110,10 @@ final class Controls {
         var list = new ListView<T>();
         list.setId(id);
         list.setFixedCellSize(24);
-        list.prefHeightProperty().bind(Bindings.min(mostRows, Bindings.size(list.getItems())).multiply(24).add(4));
+        list.prefHeightProperty()
+                .bind(Bindings.min(mostRows, Bindings.size(list.getItems()))
+                        .multiply(24)
+                        .add(4));
         list.setMinHeight(Region.USE_PREF_SIZE);
         list.setCellFactory(owner -> new ListCell<>() {
             @Override
@@ -120,7 +123,8 @@ final class Controls {
                 setGraphic(empty ? null : view.apply(item));
             }
         });
-        Runnable choose = () -> Optional.ofNullable(list.getSelectionModel().getSelectedItem()).ifPresent(onChoice);
+        Runnable choose = () ->
+                Optional.ofNullable(list.getSelectionModel().getSelectedItem()).ifPresent(onChoice);
         list.setOnMouseClicked(event -> choose.run());
         list.setOnKeyReleased(event -> {
             if (event.getCode().isNavigationKey() || event.getCode() == KeyCode.ENTER) {

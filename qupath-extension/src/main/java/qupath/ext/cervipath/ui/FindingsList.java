@@ -3,6 +3,7 @@ package qupath.ext.cervipath.ui;
 import java.util.List;
 import javafx.scene.Node;
 import javafx.scene.control.Button;
+import javafx.scene.control.Label;
 import javafx.scene.control.ListView;
 import javafx.scene.control.MenuButton;
 import javafx.scene.layout.VBox;
@@ -20,6 +21,7 @@ final class FindingsList {
 
     private final Session session;
     private final ListView<Finding> findings;
+    private final Label explanation = Controls.wrapped("", "hint");
     private final Button dismiss = Controls.button("finding.dismiss", this::dismissOrRestore);
 
     FindingsList(Session session) {
@@ -32,39 +34,48 @@ final class FindingsList {
             teach.getItems().add(item);
         }
         var chosen = findings.getSelectionModel().selectedItemProperty();
-        chosen.subscribe(finding -> dismiss.setText(Text.of(finding != null && finding.isDismissed() ? "finding.restore" : "finding.dismiss")));
+        chosen.subscribe(finding -> dismiss.setText(
+                Text.of(finding != null && finding.isDismissed() ? "finding.restore" : "finding.dismiss")));
         var actions = Controls.row(Controls.wide(dismiss), Controls.wide(teach));
         actions.disableProperty().bind(session.status.busy.or(chosen.isNull()));
-        node = Controls.column("findings", findings, actions);
+        explanation.textProperty().bind(chosen.map(Finding::explanation).orElse(Text.of("finding.hint")));
+        node = Controls.column("findings", findings, explanation, actions);
         Controls.showWhen(node, findings.visibleProperty());
         session.onRefresh(this::refresh);
     }
 
     private void dismissOrRestore() {
         var finding = findings.getSelectionModel().getSelectedItem();
-        session.entry().ifPresent(entry -> session.status.attempt(() -> {
-            var reviewer = session.api().reviewer(session.reviewer.get());
-            if (finding.isDismissed()) {
-                reviewer.restore(entry, finding);
-            } else {
-                reviewer.dismiss(entry, finding);
-            }
-        }));
+        session.entry()
+                .ifPresent(entry -> session.status.attempt(() -> {
+                    var reviewer = session.api().reviewer(session.reviewer.get());
+                    if (finding.isDismissed()) {
+                        reviewer.restore(entry, finding);
+                    } else {
+                        reviewer.dismiss(entry, finding);
+                    }
+                }));
     }
 
     private void teach(PathClass tissue) {
         var finding = findings.getSelectionModel().getSelectedItem();
         var reviewer = session.reviewer.get();
         var training = TrainSection.training(session);
-        session.entry().ifPresent(entry -> session.run(api -> {
-            api.reviewer(reviewer).teach(entry, finding, tissue);
-            training.apply(api);
-            return Text.of("finding.taught", tissue, GradeSection.gradeImage(api, entry, session.classifier.get()));
-        }));
+        session.entry()
+                .ifPresent(entry -> session.run(api -> {
+                    api.reviewer(reviewer).teach(entry, finding, tissue);
+                    training.apply(api);
+                    return Text.of(
+                            "finding.taught", tissue, GradeSection.gradeImage(api, entry, session.classifier.get()));
+                }));
     }
 
     private static Node line(Finding finding) {
-        var text = Text.of(finding.isOfSelection() ? "finding.selection" : "finding", finding.number(), finding.grade(), finding.reason());
+        var text = Text.of(
+                finding.isOfSelection() ? "finding.selection" : "finding",
+                finding.number(),
+                finding.grade(),
+                finding.reason());
         var size = finding.involvement() > 0
                 ? Text.of("finding.measured", 100 * finding.involvement(), finding.lengthUm() / 1000)
                 : Text.of("finding.length", finding.lengthUm() / 1000);

@@ -29,9 +29,11 @@ final class GradeSection {
         this.session = session;
         slides = Controls.list("slides", 5, GradeSection::line, this::open);
         var selection = Controls.wide(Controls.button("grade.selection", this::gradeSelection));
-        var image = Controls.wide(Controls.button("grade.image", () -> session.entry().ifPresent(this::gradeImage)));
+        var image = Controls.wide(
+                Controls.button("grade.image", () -> session.entry().ifPresent(this::gradeImage)));
         var project = Controls.wide(Controls.button("grade.project", this::gradeProject));
-        Stream.of(selection, image).forEach(button -> button.disableProperty().bind(session.qupath.imageDataProperty().isNull()));
+        Stream.of(selection, image).forEach(button -> button.disableProperty()
+                .bind(session.qupath.imageDataProperty().isNull()));
         var buttons = Controls.row(selection, image, project);
         buttons.disableProperty().bind(session.status.busy.or(session.classifier.isNull()));
         var links = Controls.row(Controls.link("export", this::export), Controls.link("evaluate", this::evaluate));
@@ -55,7 +57,9 @@ final class GradeSection {
         var classifier = session.classifier.get();
         session.run(api -> {
             var result = api.gradeRegion(data, classifier, box.getX(), box.getY(), box.getWidth(), box.getHeight());
-            return Text.of(session.openImages().contains(data) ? "grade.selection.done" : "grade.selection.closed", result.grade());
+            return Text.of(
+                    session.openImages().contains(data) ? "grade.selection.done" : "grade.selection.closed",
+                    result.grade());
         });
     }
 
@@ -66,7 +70,10 @@ final class GradeSection {
 
     static String gradeImage(Cervipath api, ProjectImageEntry<BufferedImage> entry, String classifier) {
         var result = api.grade(entry, classifier);
-        return Text.of(api.images().shown(entry).isPresent() ? "grade.image.done" : "grade.image.closed", entry.getImageName(), result.grade());
+        return Text.of(
+                api.images().shown(entry).isPresent() ? "grade.image.done" : "grade.image.closed",
+                entry.getImageName(),
+                result.grade());
     }
 
     private void gradeProject() {
@@ -79,14 +86,18 @@ final class GradeSection {
     }
 
     private void export() {
-        var folder = FileChoosers.promptForDirectory(Text.of("export.choose"), session.qupath.getProject().getPath().getParent().toFile());
+        var folder = FileChoosers.promptForDirectory(
+                Text.of("export.choose"),
+                session.qupath.getProject().getPath().getParent().toFile());
         if (folder != null) {
-            session.run(api -> Text.of("export.done", api.exportResults(folder.getPath()).getParent()));
+            session.run(api ->
+                    Text.of("export.done", api.exportResults(folder.getPath()).getParent()));
         }
     }
 
     private void evaluate() {
-        var tables = FileChoosers.createExtensionFilter(Text.of("evaluate.tables"), ".csv", ".tsv", ".txt", ".xlsx", ".xlsm");
+        var tables = FileChoosers.createExtensionFilter(
+                Text.of("evaluate.tables"), ".csv", ".tsv", ".txt", ".xlsx", ".xlsm");
         var table = FileChoosers.promptForFile(Text.of("evaluate.choose"), tables);
         if (table != null) {
             var folder = session.qupath.getProject().getPath().resolveSibling("cervipath-evaluation");
@@ -102,8 +113,13 @@ final class GradeSection {
 
     private static Node line(SlideStatus slide) {
         var grade = slide.standing().map(Grade::toString).orElse(Text.of("slide.ungraded"));
-        var key = slide.error() != null ? "slide.failed" : slide.isStale() ? "slide.stale" : slide.reviewed() != null ? "slide.reviewed" : "verbatim";
-        return Controls.line(slide.standing().map(Grade::color).orElse(NO_GRADE_COLOR), slide.entry().getImageName(), Text.of(key, grade));
+        var key = slide.error() != null
+                ? "slide.failed"
+                : slide.isStale() ? "slide.stale" : slide.reviewed() != null ? "slide.reviewed" : "verbatim";
+        return Controls.line(
+                slide.standing().map(Grade::color).orElse(NO_GRADE_COLOR),
+                slide.entry().getImageName(),
+                Text.of(key, grade));
     }
 
     private void refresh() {
@@ -112,7 +128,9 @@ final class GradeSection {
                 .map(SlideStatus::of)
                 .sorted(SlideStatus.WORST_FIRST)
                 .toList();
-        var listed = all.stream().anyMatch(slide -> slide.automatic() != null || slide.error() != null) ? all : List.<SlideStatus>of();
+        var listed = all.stream().anyMatch(slide -> slide.automatic() != null || slide.error() != null)
+                ? all
+                : List.<SlideStatus>of();
         if (!listed.equals(slides.getItems())) {
             slides.getItems().setAll(listed);
         }

@@ -28,26 +28,39 @@ public final class Menus {
         var scripts = new Menu(Text.of("menu.scripts"));
         for (var name : SCRIPTS) {
             var file = name + ".groovy";
-            scripts.getItems().add(Controls.item(Text.of("script." + name),
-                    () -> qupath.getScriptEditor().showScript(file, new String(Resources.read("scripts/" + file), UTF_8))));
+            scripts.getItems().add(Controls.item(Text.of("script." + name), () -> qupath.getScriptEditor()
+                    .showScript(file, new String(Resources.read("scripts/" + file), UTF_8))));
         }
         var importResults = Controls.item(Text.of("menu.import"), () -> importResults(pane));
         importResults.disableProperty().bind(qupath.projectProperty().isNull().or(pane.session().status.busy));
-        qupath.getMenu("Extensions>" + Text.of("name"), true).getItems().addAll(
-                Controls.item(Text.of("menu.pane"), pane::show), importResults, scripts, Controls.item(Text.of("menu.log"), Menus::showLog));
+        qupath.getMenu("Extensions>" + Text.of("name"), true)
+                .getItems()
+                .addAll(
+                        Controls.item(Text.of("menu.pane"), pane::show),
+                        importResults,
+                        scripts,
+                        Controls.item(Text.of("menu.log"), Menus::showLog));
 
-        qupath.getPreferencePane().getPropertySheet().getItems().add(new PropertyItemBuilder<>(Engine.location(), String.class)
-                .propertyType(PropertyItemBuilder.PropertyType.DIRECTORY)
-                .name(Text.of("preference"))
-                .description(Text.of("preference.help"))
-                .category(Text.of("name"))
-                .build());
+        qupath.getPreferencePane()
+                .getPropertySheet()
+                .getItems()
+                .add(new PropertyItemBuilder<>(Engine.location(), String.class)
+                        .propertyType(PropertyItemBuilder.PropertyType.DIRECTORY)
+                        .name(Text.of("preference"))
+                        .description(Text.of("preference.help"))
+                        .category(Text.of("name"))
+                        .build());
         Engine.location().subscribe((old, chosen) -> Thread.startVirtualThread(Engine.bridge()::close));
     }
 
     static void showLog() {
         var log = Files.exists(Places.log()) ? new String(Disk.read(Places.log()), UTF_8) : "";
-        Dialogs.showTextWindow(Dialogs.getPrimaryWindow(), Places.log().toString(), log.isBlank() ? Text.of("log.empty") : log, Modality.NONE, false);
+        Dialogs.showTextWindow(
+                Dialogs.getPrimaryWindow(),
+                Places.log().toString(),
+                log.isBlank() ? Text.of("log.empty") : log,
+                Modality.NONE,
+                false);
     }
 
     private static void importResults(CervipathPane pane) {

@@ -50,7 +50,8 @@ final class Preview {
         toggle.setSelected(true);
         var options = session.qupath.getOverlayOptions();
         options.setShowPixelClassification(true);
-        overlay = PixelClassificationOverlay.create(options, data -> classifier.supportsImage(data) ? classifier.serverFor(data) : null, null);
+        overlay = PixelClassificationOverlay.create(
+                options, data -> classifier.supportsImage(data) ? classifier.serverFor(data) : null, null);
         overlay.setMaxThreads(Math.min(MOST_THREADS, Runtime.getRuntime().availableProcessors()));
         overlay.setOpacity(0.5);
         overlay.setLivePrediction(true);

@@ -7,6 +7,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import javafx.beans.binding.Bindings;
 import javafx.beans.property.ObjectProperty;
 import javafx.beans.property.SimpleObjectProperty;
 import javafx.beans.value.ObservableValue;
@@ -15,10 +16,12 @@ import javafx.scene.control.ComboBox;
 import javafx.scene.control.Label;
 import javafx.scene.control.TextField;
 import javafx.scene.control.TitledPane;
+import javafx.scene.layout.FlowPane;
 import javafx.scene.layout.Region;
 import qupath.ext.cervipath.bridge.Text;
 import qupath.ext.cervipath.core.Grade;
 import qupath.ext.cervipath.core.Result;
+import qupath.ext.cervipath.core.ResultObjects;
 import qupath.ext.cervipath.core.Review;
 import qupath.ext.cervipath.core.SlideFolder;
 import qupath.ext.cervipath.core.SlideStatus;
@@ -35,6 +38,7 @@ final class ReviewSection {
     private final Label verdict = Controls.wrapped("", "verdict");
     private final Label detail = Controls.wrapped("", "hint");
     private final Label decision = Controls.wrapped("", "decision");
+    private final FlowPane legend = new FlowPane(10, 2);
     private final ComboBox<Grade> grade = new ComboBox<>();
     private final TextField comment = field("comment");
     private final Button save = Controls.wide(Controls.button("review.confirm", this::save));
@@ -50,10 +54,23 @@ final class ReviewSection {
         reviewer.textProperty().bindBidirectional(session.reviewer);
         var report = Controls.link("report", this::openReport);
         report.disableProperty().bind(session.status.busy);
-        var form = Controls.column("form", comment, Controls.row(reviewer, grade, save), decision, Controls.wrapped(Text.of("disclaimer"), "hint"));
+        var form = Controls.column(
+                "form",
+                comment,
+                Controls.row(reviewer, grade, save),
+                decision,
+                Controls.wrapped(Text.of("disclaimer"), "hint"));
         Stream.of(form, report).forEach(part -> Controls.showWhen(part, result.isNotNull()));
-        Stream.of(detail, decision).forEach(label -> Controls.showWhen(label, label.textProperty().isNotEmpty()));
-        node = Controls.section("review", Controls.row(Controls.wide(verdict), report), detail, new FindingsList(session).node, form);
+        Stream.of(detail, decision)
+                .forEach(label -> Controls.showWhen(label, label.textProperty().isNotEmpty()));
+        Controls.showWhen(legend, Bindings.isNotEmpty(legend.getChildren()));
+        node = Controls.section(
+                "review",
+                Controls.row(Controls.wide(verdict), report),
+                detail,
+                legend,
+                new FindingsList(session).node,
+                form);
         session.onRefresh(this::refresh);
     }
 
@@ -76,8 +93,10 @@ final class ReviewSection {
     }
 
     private void save() {
-        session.entry().ifPresent(entry -> session.status.attempt(
-                () -> session.api().reviewer(session.reviewer.get()).decide(entry, grade.getValue().toString(), comment.getText())));
+        session.entry()
+                .ifPresent(entry -> session.status.attempt(() -> session.api()
+                        .reviewer(session.reviewer.get())
+                        .decide(entry, grade.getValue().toString(), comment.getText())));
     }
 
     private void openReport() {
@@ -85,6 +104,10 @@ final class ReviewSection {
     }
 
     private void refresh() {
+        legend.getChildren()
+                .setAll(session.image().map(ResultObjects::lineClasses).orElse(List.of()).stream()
+                        .map(line -> new Label(line.getName(), Controls.dot(line.getColor())))
+                        .toList());
         // First, so that a damaged file cannot leave the last image's grade on show.
         verdict.setText(Text.of("review.none"));
         verdict.setGraphic(null);
@@ -98,7 +121,9 @@ final class ReviewSection {
         }
         if (entry != null) {
             var status = SlideStatus.of(entry);
-            var lines = Stream.of(found == null ? null : describe(found), status.error() == null ? null : Text.of("review.failed", status.error()));
+            var lines = Stream.of(
+                    found == null ? null : describe(found),
+                    status.error() == null ? null : Text.of("review.failed", status.error()));
             detail.setText(lines.filter(Objects::nonNull).collect(Collectors.joining("\n")));
             if (found != null) {
                 show(found, SlideFolder.of(entry).review().latest(), status);
@@ -108,12 +133,16 @@ final class ReviewSection {
 
     private static String describe(Result result) {
         var classifier = result.provenance().classifierName().replaceFirst("\\.json$", "");
-        return result.involvement() > 0 ? Text.of("review.detail.measured", 100 * result.involvement(), classifier) : Text.of("review.detail", classifier);
+        var text = result.involvement() > 0
+                ? Text.of("review.detail.measured", 100 * result.involvement(), classifier)
+                : Text.of("review.detail", classifier);
+        return result.provenance().synthetic() ? Text.of("review.synthetic", text) : text;
     }
 
     private void show(Result shown, Optional<Review.Decision> latest, SlideStatus status) {
         var automatic = Grade.named(shown.grade());
-        verdict.setText(shown.pattern() == null ? shown.grade() : Text.of("review.pattern", shown.grade(), shown.pattern()));
+        verdict.setText(
+                shown.pattern() == null ? shown.grade() : Text.of("review.pattern", shown.grade(), shown.pattern()));
         verdict.setGraphic(Controls.dot(automatic.color()));
         decision.setText(latest.map(each -> describe(each, status.isStale())).orElse(""));
         // What the user is typing stays, unless the image or its grades have changed.
@@ -128,7 +157,11 @@ final class ReviewSection {
 
     private static String describe(Review.Decision decision, boolean isStale) {
         var key = decision.grade().equals(decision.automaticGrade()) ? "review.confirmed" : "review.overridden";
-        var text = Text.of(key, decision.grade(), decision.reviewer(), OffsetDateTime.parse(decision.time()).format(TIME));
+        var text = Text.of(
+                key,
+                decision.grade(),
+                decision.reviewer(),
+                OffsetDateTime.parse(decision.time()).format(TIME));
         return isStale ? Text.of("review.stale", text, decision.automaticGrade()) : text;
     }
 }

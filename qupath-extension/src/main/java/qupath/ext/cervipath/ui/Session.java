@@ -35,7 +35,8 @@ final class Session implements Workspace {
     final ObjectProperty<String> classifier = new SimpleObjectProperty<>();
     final StringProperty classes = PathPrefs.createPersistentPreference("cervipath.classes", "8");
     final StringProperty recipe = PathPrefs.createPersistentPreference("cervipath.recipe", "texture");
-    final StringProperty reviewer = PathPrefs.createPersistentPreference("cervipath.reviewer", System.getProperty("user.name"));
+    final StringProperty reviewer =
+            PathPrefs.createPersistentPreference("cervipath.reviewer", System.getProperty("user.name"));
 
     private final List<Runnable> views = new ArrayList<>();
     private final AtomicBoolean isRefreshDue = new AtomicBoolean();
@@ -105,9 +106,13 @@ final class Session implements Workspace {
         var roi = object.getROI();
         var view = viewer.getView();
         double least = 400 / viewer.getServer().getMetadata().getAveragedPixelSize();
-        double downsample = 1.3 * Math.max(Math.max(least, roi.getBoundsWidth()) / view.getWidth(), Math.max(least, roi.getBoundsHeight()) / view.getHeight());
+        double downsample = 1.3
+                * Math.max(
+                        Math.max(least, roi.getBoundsWidth()) / view.getWidth(),
+                        Math.max(least, roi.getBoundsHeight()) / view.getHeight());
         viewer.setDownsampleFactor(Double.isFinite(downsample) ? downsample : 1);
-        viewer.setCenterPixelLocation(roi.getBoundsX() + roi.getBoundsWidth() / 2, roi.getBoundsY() + roi.getBoundsHeight() / 2);
+        viewer.setCenterPixelLocation(
+                roi.getBoundsX() + roi.getBoundsWidth() / 2, roi.getBoundsY() + roi.getBoundsHeight() / 2);
     }
 
     void onRefresh(Runnable view) {
@@ -131,7 +136,10 @@ final class Session implements Workspace {
 
     @Override
     public List<ImageData<BufferedImage>> openImages() {
-        return List.copyOf(qupath.getAllViewers()).stream().map(QuPathViewer::getImageData).filter(Objects::nonNull).toList();
+        return List.copyOf(qupath.getAllViewers()).stream()
+                .map(QuPathViewer::getImageData)
+                .filter(Objects::nonNull)
+                .toList();
     }
 
     @Override

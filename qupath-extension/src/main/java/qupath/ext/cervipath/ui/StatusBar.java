@@ -34,7 +34,10 @@ final class StatusBar {
     private volatile String whyCancelled;
 
     StatusBar() {
-        var working = Controls.row(Controls.wide(bar), Controls.button("cancel", () -> cancel(Text.of("cancelled"))), Controls.link("log", Menus::showLog));
+        var working = Controls.row(
+                Controls.wide(bar),
+                Controls.button("cancel", () -> cancel(Text.of("cancelled"))),
+                Controls.link("log", Menus::showLog));
         Controls.showWhen(working, busy);
         Controls.showWhen(message, message.textProperty().isNotEmpty());
         message.setMaxHeight(150);
@@ -53,7 +56,9 @@ final class StatusBar {
         Thread.ofPlatform().name("cervipath-job").daemon().start(() -> {
             var listener = new Listener();
             var outcome = outcomeOf(job, listener);
-            var text = Stream.concat(Stream.of(outcome), listener.troubles.stream()).filter(line -> !line.isEmpty()).distinct();
+            var text = Stream.concat(Stream.of(outcome), listener.troubles.stream())
+                    .filter(line -> !line.isEmpty())
+                    .distinct();
             Platform.runLater(() -> {
                 busy.set(false);
                 say(text.collect(Collectors.joining("\n")), !listener.troubles.isEmpty());

@@ -32,8 +32,12 @@ final class TrainSection {
             var training = training(session);
             session.run(api -> summary(training.apply(api)));
         });
-        node = Controls.section("train",
-                Controls.row(choice("classes", session.classes, "8", "3"), choice("recipe", session.recipe, "texture", "paper"), Controls.wide(train)),
+        node = Controls.section(
+                "train",
+                Controls.row(
+                        choice("classes", session.classes, "8", "3"),
+                        choice("recipe", session.recipe, "texture", "paper"),
+                        Controls.wide(train)),
                 Controls.row(classifiers, new Preview(session).toggle));
         node.getContent().disableProperty().bind(session.status.busy);
         session.onRefresh(this::refresh);
@@ -84,11 +88,16 @@ final class TrainSection {
     }
 
     private void refresh() {
-        var names = session.project().isEmpty() ? List.<String>of() : new ClassifierFiles(session.api().images()).names();
+        var names = session.project().isEmpty()
+                ? List.<String>of()
+                : new ClassifierFiles(session.api().images()).names();
         var chosen = session.classifier.get();
         if (!names.equals(classifiers.getItems())) {
             classifiers.getItems().setAll(names);
         }
-        session.classifier.set(chosen != null && names.contains(chosen) ? chosen : names.stream().findFirst().orElse(null));
+        session.classifier.set(
+                chosen != null && names.contains(chosen)
+                        ? chosen
+                        : names.stream().findFirst().orElse(null));
     }
 }

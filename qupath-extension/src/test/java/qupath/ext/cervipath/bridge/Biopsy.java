@@ -10,7 +10,8 @@ import java.util.Map;
 /** A synthetic HSIL biopsy with annotations, made by the Python under test. */
 record Biopsy(byte[] rgb, int width, int height, JsonArray annotations) implements PixelSource {
 
-    private static final String SCRIPT = String.join("\n",
+    private static final String SCRIPT = String.join(
+            "\n",
             "import sys, pathlib, cervipath",
             "from cervipath.phantom.biopsy import make_biopsy",
             "biopsy, folder = make_biopsy(cervipath.Grade.HSIL, 3, length_um=1200), pathlib.Path(sys.argv[1])",
@@ -21,14 +22,17 @@ record Biopsy(byte[] rgb, int width, int height, JsonArray annotations) implemen
 
     static Path python() {
         var given = System.getProperty("python");
-        return new File(given).isFile() ? Python.at(given) : Python.program(given).orElseThrow();
+        return new File(given).isFile()
+                ? Python.at(given)
+                : Python.program(given).orElseThrow();
     }
 
     static Biopsy make(Path folder) {
         Command.run("biopsy", List.of(python().toString(), "-c", SCRIPT, folder.toString()), Map.of(), Progress.NONE);
         var rgb = Disk.read(folder.resolve("rgb"));
         int width = Json.read(folder.resolve("width"), Integer.class);
-        var features = Json.read(folder.resolve("biopsy.geojson"), JsonObject.class).getAsJsonArray("features");
+        var features =
+                Json.read(folder.resolve("biopsy.geojson"), JsonObject.class).getAsJsonArray("features");
         return new Biopsy(rgb, width, rgb.length / 3 / width, features);
     }
 

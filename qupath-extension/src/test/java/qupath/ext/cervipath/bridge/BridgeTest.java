@@ -37,7 +37,9 @@ class BridgeTest {
     static void train() {
         biopsy = Biopsy.make(folder);
         var file = folder.resolve("my classifier.json");
-        Disk.write(file, BRIDGE.train(List.of(new Bridge.Annotated(biopsy, biopsy.annotations())), 3, "texture", Progress.NONE));
+        Disk.write(
+                file,
+                BRIDGE.train(List.of(new Bridge.Annotated(biopsy, biopsy.annotations())), 3, "texture", Progress.NONE));
         classifier = BRIDGE.open(file, Progress.NONE);
     }
 
@@ -56,7 +58,8 @@ class BridgeTest {
         var result = Json.read(files.get("result.json"), JsonObject.class);
         assertEquals("HSIL", result.get("grade").getAsString());
 
-        var summary = BRIDGE.summary(BRIDGE.slideFolder(biopsy.describe().name(), null, files, Progress.NONE), Progress.NONE);
+        var summary =
+                BRIDGE.summary(BRIDGE.slideFolder(biopsy.describe().name(), null, files, Progress.NONE), Progress.NONE);
         assertTrue(new String(summary.get("summary.csv"), UTF_8).contains("côlon & 50%.tif,HSIL,"));
     }
 
@@ -64,7 +67,11 @@ class BridgeTest {
     void classifiesEveryCell() {
         var labels = BRIDGE.classify(classifier, biopsy, CELLS);
         assertEquals(CELLS.width() * CELLS.height(), labels.length);
-        assertTrue(IntStream.range(0, labels.length).map(index -> labels[index]).distinct().count() > 2);
+        assertTrue(IntStream.range(0, labels.length)
+                        .map(index -> labels[index])
+                        .distinct()
+                        .count()
+                > 2);
     }
 
     @Test
@@ -80,7 +87,9 @@ class BridgeTest {
                     return cancelled.get();
                 }
             };
-            assertThrows(CancellationException.class, () -> BRIDGE.grade(classifier, biopsy.onRead(() -> cancelled.set(true)), progress));
+            assertThrows(
+                    CancellationException.class,
+                    () -> BRIDGE.grade(classifier, biopsy.onRead(() -> cancelled.set(true)), progress));
         }
     }
 
@@ -110,8 +119,11 @@ class BridgeTest {
 
     @Test
     void theEnginesRefusalIsPassedOn() {
-        var error = assertThrows(CervipathException.class, () -> BRIDGE.open(folder.resolve("biopsy.geojson"), Progress.NONE));
-        assertTrue(error.getMessage().startsWith("biopsy.geojson is not a whole QuPath pixel classifier"), error.getMessage());
+        var error = assertThrows(
+                CervipathException.class, () -> BRIDGE.open(folder.resolve("biopsy.geojson"), Progress.NONE));
+        assertTrue(
+                error.getMessage().startsWith("biopsy.geojson is not a whole QuPath pixel classifier"),
+                error.getMessage());
     }
 
     @Test
