@@ -288,4 +288,4 @@ def _figure(value: float) -> str:
 def _finish(errors: list[str | None], lead: str) -> None:
     for error in filter(None, errors):
         complain(f"{lead}: {error}")
-    raise typer.Exit(any(errors))
+    raise typer.Exit(1 if any(errors) else 0)

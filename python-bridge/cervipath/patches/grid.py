@@ -45,9 +45,9 @@ class Grid:
         left, top, right, bottom = (
             round(scale * side) for side in (*region[:2], region.right, region.bottom)
         )
-        cells = mask.tissue[top:bottom, left:right]
-        if not cells.size:
-            return 0.0
+        # A sliver at the slide's edge may be thinner than the mask's last cell.
+        top, left = min(top, mask.tissue.shape[0] - 1), min(left, mask.tissue.shape[1] - 1)
+        cells = mask.tissue[top : max(bottom, top + 1), left : max(right, left + 1)]
         return int(np.count_nonzero(cells)) / cells.size * region.width * region.height / self.patch_px**2
 
     def tile_at(self, x: float, y: float) -> Region:
