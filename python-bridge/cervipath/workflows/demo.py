@@ -17,16 +17,10 @@ from cervipath.workflows.training import train_classifier
 class _Case(NamedTuple):
     truth: Grade
     involvement: float | None = None
-    pixel_size_um: float = 1.0
 
 
-# Texture features feel a scan's sharpness, so the classifier is shown scans at two resolutions.
-_TO_ANNOTATE = (
-    _Case(Grade.HSIL, 0.55, pixel_size_um=0.5),
-    _Case(Grade.HSIL, 1.0),
-    _Case(Grade.LSIL),
-    _Case(Grade.NO_SIL, pixel_size_um=0.5),
-)
+_PIXEL_SIZE_UM = 1.0
+_TO_ANNOTATE = (_Case(Grade.HSIL, 0.55), _Case(Grade.HSIL, 1.0), _Case(Grade.LSIL), _Case(Grade.NO_SIL))
 _TO_GRADE = (_Case(Grade.NO_SIL), _Case(Grade.HSIL, 0.55), _Case(Grade.LSIL), _Case(Grade.HSIL, 0.85))
 
 
@@ -53,7 +47,7 @@ def run_demo(out: Path, progress: Progress = no_progress, seed: int = 0) -> Demo
     for done, (path, case) in enumerate(cases.items()):
         progress("Making synthetic biopsies", done, len(cases))
         biopsy = make_biopsy(case.truth, seed * len(cases) + done, involvement=case.involvement)
-        biopsy.save(path, case.pixel_size_um, annotated=path in training)
+        biopsy.save(path, _PIXEL_SIZE_UM, annotated=path in training)
     progress("Making synthetic biopsies", len(cases), len(cases))
 
     classifier, results = out / "synthetic-classifier.json", out / "results"
