@@ -45,6 +45,7 @@ import qupath.opencv.ml.FeaturePreprocessor
 import qupath.opencv.ops.ImageOp
 import qupath.opencv.tools.OpenCVTools
 
+import java.awt.Point
 import java.awt.image.BufferedImage
 import java.nio.file.Files
 import java.nio.file.StandardCopyOption
@@ -275,13 +276,11 @@ void measureTile(Features features, ImageServer<BufferedImage> server, double do
     int height = (int) Math.ceil((samples*.y.max() + 1 - top) * downsample)
     def request = RegionRequest.createInstance(server.path, downsample, x, y, width, height)
     def pixels = ServerTools.getPaddedRequest(server, request, features.padding)
+    def points = samples.collect { new Point(it.x - left, it.y - top) }
     try (def scope = new PointerScope()) {
-        Mat values = features.of(server, staining ? restain(pixels, staining) : pixels)
+        Mat values = features.at(points, server, staining ? restain(pixels, staining) : pixels)
         FloatIndexer indexer = values.createIndexer()
-        for (sample in samples) {
-            sample.features = new float[values.channels()]
-            indexer.get(Math.min(sample.y - top, values.rows() - 1), Math.min(sample.x - left, values.cols() - 1), sample.features)
-        }
+        samples.eachWithIndex { Sample sample, int row -> indexer.get(row, 0, sample.features = new float[values.channels()]) }
     }
 }
 
@@ -306,53 +305,75 @@ BufferedImage restain(BufferedImage pixels, Random random) {
     OpenCVTools.matToBufferedImage(result)
 }
 
-/** A recipe's features as QuPath computes them, except that a step which several branches share is computed once. */
+/**
+ * A recipe's features, by QuPath's own ops. A step that several branches share is computed once, and what follows a
+ * branch's last filter is computed only for the pixels that are wanted.
+ */
 class Features {
     final Padding padding
     private final JsonObject graph
     private final ColorTransforms.ColorTransform[] channels
+    // From text, because QuPath's Gson strips the types from a tree that it parses.
+    private final Closure<ImageOp> parsed = { json -> GsonTools.instance.fromJson(json.toString(), ImageOp) }.memoize()
 
     Features(JsonObject recipe) {
         graph = recipe.get('op')
-        padding = parse(graph, ImageOp).padding
-        channels = parse(recipe.get('colorTransforms'), ColorTransforms.ColorTransform[])
+        padding = parsed(graph).padding
+        channels = GsonTools.instance.fromJson(recipe.get('colorTransforms').toString(), ColorTransforms.ColorTransform[])
     }
 
-    Mat of(ImageServer server, BufferedImage pixels) {
+    /** A row for each point and a channel for each feature. Points count from inside the pixels' padding. */
+    Mat at(List<Point> points, ImageServer server, BufferedImage pixels) {
         def planes = channels.collect { new Mat(it.extractChannel(server, pixels, null)).reshape(1, pixels.height) }
-        apply(graph, OpenCVTools.mergeChannels(planes, null), [:])
+        def pick = { Mat mat -> pickPoints(centre(mat, pixels.width - padding.XSum, pixels.height - padding.YSum), points) }
+        apply(graph, OpenCVTools.mergeChannels(planes, null), pick, [:])
     }
 
-    private Mat apply(JsonObject op, Mat input, Map done) {
-        def key = [op, input.address()]
-        if (done[key] == null) done[key] = compute(op, input, done)
+    /** The whole result if `pick` is null, and otherwise the wanted pixels. */
+    private Mat apply(JsonObject op, Mat input, Closure pick, Map done) {
+        def key = [op, input.address(), pick]
+        if (done[key] == null) done[key] = compute(op, input, pick, done)
         done[key]
     }
 
-    private Mat compute(JsonObject op, Mat input, Map done) {
+    private Mat compute(JsonObject op, Mat input, Closure pick, Map done) {
+        if (pick && parsed(op).padding.empty) return apply(op, pick(input), null, done)
         switch (op.get('type').asString) {
             case 'op.core.sequential':
-                return op.get('ops').inject(input) { mat, step -> apply(step, mat, done) }
+                def lastFilter = op.get('ops').toList().reverse().find { !parsed(it).padding.empty }
+                return op.get('ops').inject(input) { mat, step -> apply(step, mat, step.is(lastFilter) ? pick : null, done) }
             case 'op.core.split-merge':
-                return OpenCVTools.mergeChannels(branches(op.get('ops'), input, done), null)
+                return OpenCVTools.mergeChannels(branches(op.get('ops'), input, pick, done), null)
             case 'op.core.split-combine':
-                def (first, second) = branches([op.get('op1'), op.get('op2')], input, done)
+                def (first, second) = branches([op.get('op1'), op.get('op2')], input, pick, done)
                 return new Mat().tap { opencv_core."${op.get('combine').asString.toLowerCase(Locale.ROOT)}"(first, second, it) }
             default:
-                return parse(op, ImageOp).apply(input.clone())
+                def whole = parsed(op).apply(input.clone())
+                return pick ? pick(whole) : whole
         }
     }
 
     /** Each filter trims its own margin, so the results are cut down to the smallest. */
-    private List<Mat> branches(Iterable ops, Mat input, Map done) {
-        def mats = ops.collect { apply(it, input, done) }
-        int width = mats*.cols().min(), height = mats*.rows().min()
-        mats.collect { it.apply(new Rect((it.cols() - width).intdiv(2), (it.rows() - height).intdiv(2), width, height)) }
+    private List<Mat> branches(Iterable ops, Mat input, Closure pick, Map done) {
+        def mats = ops.collect { apply(it, input, pick, done) }
+        mats.collect { centre(it, mats*.cols().min(), mats*.rows().min()) }
     }
 
-    // From text, because QuPath's Gson strips the types from a tree that it parses.
-    private static parse(json, Class type) {
-        GsonTools.instance.fromJson(json.toString(), type)
+    private static Mat centre(Mat mat, int width, int height) {
+        mat.apply(new Rect((mat.cols() - width).intdiv(2), (mat.rows() - height).intdiv(2), width, height))
+    }
+
+    @CompileStatic
+    private static Mat pickPoints(Mat mat, List<Point> points) {
+        def picked = new Mat(points.size(), 1, mat.type())
+        FloatIndexer from = mat.clone().createIndexer(), to = picked.createIndexer()
+        def pixel = new float[mat.channels()]
+        int right = mat.cols() - 1, bottom = mat.rows() - 1
+        for (int i = 0; i < points.size(); i++) {
+            from.get(Math.min(points[i].@y, bottom), Math.min(points[i].@x, right), pixel)
+            to.put(i, 0, pixel)
+        }
+        picked
     }
 }
 

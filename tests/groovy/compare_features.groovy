@@ -8,12 +8,13 @@ def loader = new GroovyClassLoader(getClass().classLoader)
 def script = loader.parseClass(new File(args[0]).getText('UTF-8'), 'train.groovy').getConstructor().newInstance()
 def server = ImageServers.buildServer(new File(args[1]).toURI())
 def request = RegionRequest.createInstance(server.path, 1, 20, 30, 90, 70)
+def points = [0..<90, 0..<70].combinations { x, y -> new java.awt.Point(x, y) }
 
 def differences = args.drop(3).collect { file ->
     def recipe = JsonParser.parseString(new File(file).getText('UTF-8')).get('features')
     def features = loader.loadClass('Features').newInstance(recipe)
-    def ours = features.of(server, ServerTools.getPaddedRequest(server, request, features.padding))
-    def theirs = GsonTools.instance.fromJson(recipe.toString(), ImageDataOp).apply(new ImageData(server), request)
+    def ours = features.at(points, server, ServerTools.getPaddedRequest(server, request, features.padding))
+    def theirs = GsonTools.instance.fromJson(recipe.toString(), ImageDataOp).apply(new ImageData(server), request).reshape(0, points.size())
     opencv_core.norm(ours, theirs, opencv_core.NORM_L2 | opencv_core.NORM_RELATIVE, new org.bytedeco.opencv.opencv_core.Mat())
 }
 def random = new Random(0), pixels = server.readRegion(1, 0, 0, 16, 16)
