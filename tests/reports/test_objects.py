@@ -1,8 +1,5 @@
 import json
-import os
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -62,13 +59,9 @@ new File(args[0], 'found.json').text = new com.google.gson.Gson().toJson(found)
 """
 
 
-def test_qupath_imports_the_objects(write):
-    launcher = Path(os.environ.get("PAQUO_QUPATH_DIR", ""), "bin", "QuPath")
-    if not launcher.is_file():
-        pytest.skip("QuPath is absent; set PAQUO_QUPATH_DIR to its folder")
+def test_qupath_imports_the_objects(write, qupath):
     folder = write()
-    (folder / "list.groovy").write_text(LIST_OBJECTS)
-    subprocess.run([launcher, "script", folder / "list.groovy", "--args", folder], check=True, timeout=180)
+    qupath.groovy(LIST_OBJECTS, folder)
     assert json.loads((folder / "found.json").read_text()) == [
         ["finding", "Cervipath: HSIL", "AREA", 350, pytest.approx(0.6)],
         ["base", "Cervipath: Base", "LINE", 500, None],
