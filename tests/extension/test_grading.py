@@ -180,3 +180,18 @@ def test_results_of_the_command_line_are_imported_without_python(
     rows = cervipath.load_results(tmp_path / "out").slides.set_index("slide")
     assert rows["grade"].dropna().to_dict() == {"high.tif": "HSIL", "=low é.tif": "LSIL"}
     assert "not been graded" in rows["error"]["benign.tif"]
+
+
+def test_evaluation_leaves_out_the_training_slides(on_project, tmp_path):
+    (tmp_path / "lab.csv").write_text("slide;diagnosis\nhigh;CIN3\nunseen;normal\n")
+    on_project(
+        """
+        cervipath.entry('benign.tif').imageName = 'unseen.tif'
+        assert cervipath.evaluate(args[1], args[2]).toFile().text.contains('high.tif')
+        assert refusal { cervipath.evaluate(args[0], args[2]) }.contains('project.qpproj has no header row')
+        """,
+        tmp_path / "lab.csv",
+        tmp_path / "out",
+    )
+    left_out = json.loads((tmp_path / "out" / "evaluation.json").read_bytes())["left_out"]
+    assert left_out == {"Training slides": ["=low é.tif", "high.tif"]}

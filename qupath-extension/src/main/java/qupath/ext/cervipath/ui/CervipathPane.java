@@ -23,7 +23,11 @@ public final class CervipathPane {
                 new VBox(annotate.node, new TrainSection(session).node, new GradeSection(session).node, review.node);
         steps.disableProperty().bind(qupath.projectProperty().isNull());
         // The class list makes way for the review.
-        review.result().map(result -> true).orElse(false).subscribe(isGraded -> annotate.node.setExpanded(!isGraded));
+        review.result().map(result -> true).orElse(false).subscribe(isGraded -> {
+            if (isGraded) {
+                annotate.node.setExpanded(false);
+            }
+        });
 
         var start = Controls.column("step", Controls.wrapped(Text.of("pane.no.project"), "start"));
         Controls.showWhen(start, qupath.projectProperty().isNull());

@@ -3,7 +3,6 @@ package qupath.ext.cervipath.ui;
 import javafx.scene.control.ButtonBar;
 import javafx.scene.control.ButtonType;
 import qupath.ext.cervipath.bridge.CervipathException;
-import qupath.ext.cervipath.bridge.Places;
 import qupath.ext.cervipath.bridge.Python;
 import qupath.ext.cervipath.bridge.Text;
 import qupath.ext.cervipath.core.Engine;
@@ -22,7 +21,7 @@ final class FirstUse {
         var answer = Dialogs.builder()
                 .title(Text.of("name"))
                 .headerText(Text.of("setup.question"))
-                .contentText(Text.of("setup.details", Places.home()))
+                .contentText(Text.of("setup.details"))
                 .buttons(download, existing, ButtonType.CANCEL)
                 .prefWidth(560)
                 .showAndWait()

@@ -108,6 +108,8 @@ final class GradeSection {
     private void open(SlideStatus slide) {
         if (session.entry().orElse(null) != slide.entry()) {
             session.qupath.openImageEntry(slide.entry());
+            // The user may have cancelled, when asked to save.
+            session.refresh();
         }
     }
 

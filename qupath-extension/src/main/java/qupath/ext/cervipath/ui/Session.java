@@ -83,6 +83,8 @@ final class Session implements Workspace {
             return;
         }
         var api = api();
+        // The pressed button is about to be disabled, which would pass the keyboard to the comment.
+        qupath.getViewer().getView().requestFocus();
         status.run(progress -> {
             if (Engine.needsSetUp()) {
                 Engine.privateEnvironment().setUp(progress);
