@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** The Python engine. It starts on first use, and again on the next use if it has died. */
+/** The Python engine. It starts on first use, and again on the next use if it has died or the Python has changed. */
 public final class Bridge implements AutoCloseable {
 
     /** The annotations are GeoJSON features. */
@@ -28,6 +28,7 @@ public final class Bridge implements AutoCloseable {
     private final Supplier<Path> python;
     private final Map<FileState, Classifier> uploaded = new HashMap<>();
     private volatile BridgeProcess process;
+    private Path runningPython;
 
     public Bridge(Supplier<Path> python) {
         this.python = python;
@@ -157,9 +158,12 @@ public final class Bridge implements AutoCloseable {
     }
 
     private synchronized BridgeProcess running(Progress progress) {
-        if (process == null || !process.isAlive()) {
+        var wanted = python.get();
+        if (process == null || !process.isAlive() || !wanted.equals(runningPython)) {
+            close();
             uploaded.clear();
-            process = new BridgeProcess(python.get(), progress);
+            process = new BridgeProcess(wanted, progress);
+            runningPython = wanted;
         }
         return process;
     }

@@ -1,5 +1,6 @@
 package qupath.ext.cervipath.ui;
 
+import java.io.File;
 import javafx.scene.control.ButtonBar;
 import javafx.scene.control.ButtonType;
 import qupath.ext.cervipath.bridge.CervipathException;
@@ -27,7 +28,8 @@ final class FirstUse {
                 .showAndWait()
                 .orElse(ButtonType.CANCEL);
         if (answer == existing) {
-            var folder = FileChoosers.promptForDirectory(Text.of("setup.choose"), null);
+            var folder =
+                    FileChoosers.promptForDirectory(Text.of("setup.choose"), new File(System.getProperty("user.home")));
             if (folder != null) {
                 try {
                     Engine.location().set(Python.at(folder.getPath()).toString());

@@ -2,6 +2,7 @@ package qupath.ext.cervipath.ui;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.File;
 import java.nio.file.Files;
 import java.util.List;
 import javafx.scene.control.Menu;
@@ -50,7 +51,6 @@ public final class Menus {
                         .description(Text.of("preference.help"))
                         .category(Text.of("name"))
                         .build());
-        Engine.location().subscribe((old, chosen) -> Thread.startVirtualThread(Engine.bridge()::close));
     }
 
     static void showLog() {
@@ -64,7 +64,8 @@ public final class Menus {
     }
 
     private static void importResults(CervipathPane pane) {
-        var folder = FileChoosers.promptForDirectory(Text.of("import.choose"), null);
+        var folder =
+                FileChoosers.promptForDirectory(Text.of("import.choose"), new File(System.getProperty("user.home")));
         if (folder != null) {
             pane.show();
             var api = pane.session().api();
