@@ -37,6 +37,8 @@ def test_a_rerun_keeps_the_users_work_and_reviews_reach_the_export(on_project, p
         boolean isSame = forest('again') == Json.read(first, Map).op
         assert isSame
 
+        assert Finding.all(cervipath.entry('=low é.tif').readImageData())*.grade() == [Grade.LSIL]
+
         def reviewer = cervipath.reviewer('Dr Ünal')
         reviewer.decide(entry, 'HSIL', 'first look')
         reviewer.decide(entry, 'LSIL', '=<b>tangential</b> cut')
@@ -176,6 +178,7 @@ def test_results_of_the_command_line_are_imported_without_python(
 
     done = bare.script("import_results.groovy", project, tmp_path / "cli", check=False)
     assert done.returncode != 0 and "no image called stranger.tif" in done.stdout
+    assert "1 of 3 images failed" in done.stdout, done.stdout
     extended.script("export_results.groovy", project, tmp_path / "out")
     rows = cervipath.load_results(tmp_path / "out").slides.set_index("slide")
     assert rows["grade"].dropna().to_dict() == {"high.tif": "HSIL", "=low é.tif": "LSIL"}

@@ -81,9 +81,10 @@ public final class ProjectImages {
     void update(ProjectImageEntry<BufferedImage> entry, Consumer<ImageData<BufferedImage>> edit) {
         change(() -> read(entry, data -> {
             checkReadable(entry);
-            boolean wasSaved = !data.isChanged();
+            // Merely reading a renamed entry marks it as changed.
+            boolean hasUsersChanges = shown(entry).isPresent() && data.isChanged();
             edit.accept(data);
-            if (wasSaved) {
+            if (!hasUsersChanges) {
                 save(entry, data);
             }
             return null;
