@@ -123,6 +123,28 @@ def test_a_file_cut_short_is_never_read_as_glass(tmp_path, name, kept):
 
 
 @pytest.mark.parametrize(
+    "write",
+    [
+        tiff(RGB, compression="jpeg", tile=(128, 128)),
+        tiff(RGB, compression="jpeg", rowsperstrip=128, compressionargs={"outcolorspace": "rgb"}),
+        tiff(RGB[..., 1], compression="jpeg", tile=(128, 128)),
+        lambda path: Image.fromarray(RGB).save(path, format="JPEG"),
+    ],
+)
+def test_damage_inside_jpeg_data_is_never_read_as_glass(tmp_path, write):
+    write(path := tmp_path / "a.tif")
+    with Image.open(path) as image:
+        expected, suffix = np.asarray(image.convert("RGB")), {"JPEG": ".jpg", "TIFF": ".tif"}[image.format]
+    path = path.rename(path.with_suffix(suffix))
+    with open_slide(path, 1) as slide:
+        assert np.array_equal(slide.read(WHOLE, 1), expected)
+    content = path.read_bytes()
+    path.write_bytes(content[:3000] + bytes(3000) + content[6000:])
+    with pytest.raises(CervipathError, match="Cannot read a"):
+        open_slide(path, 1).read(WHOLE, 1)
+
+
+@pytest.mark.parametrize(
     ("data", "cause"), [(np.stack([RGB] * 2), "several"), (RGB.astype(np.float32), "not a brightfield")]
 )
 def test_stacks_and_floating_point_are_refused(tmp_path, data, cause):

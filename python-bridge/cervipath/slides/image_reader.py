@@ -8,7 +8,7 @@ from PIL import Image
 from cervipath.domain.region import Region
 from cervipath.slides.pixel_size import choose_pixel_size
 from cervipath.slides.slide import Level, Rgb
-from cervipath.slides.tiled import TiledSlide, as_rgb, bits_used, too_large_untiled
+from cervipath.slides.tiled import TiledSlide, as_rgb, bits_used, decode_jpeg, too_large_untiled
 
 _UM_PER_INCH = 25400
 
@@ -29,6 +29,8 @@ class ImageSlide(TiledSlide):
 
     def decode_tile(self, level: int, tile: Region) -> Rgb:
         with Image.open(self._path) as image:
+            if image.format == "JPEG" and image.mode in ("RGB", "L"):
+                return decode_jpeg(self._path.read_bytes())
             if image.mode.startswith("I"):
                 grey = np.asarray(image)[..., None]
                 return as_rgb(grey, bits_used(grey))

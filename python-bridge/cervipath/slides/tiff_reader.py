@@ -14,11 +14,13 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 from cervipath.domain.region import Region
 from cervipath.slides.pixel_size import PixelSize, choose_pixel_size
 from cervipath.slides.slide import Rgb
-from cervipath.slides.tiled import TiledSlide, as_rgb, bits_used, pyramid, unreadable
+from cervipath.slides.tiled import TiledSlide, as_rgb, bits_used, decode_jpeg, pyramid, unreadable
 from cervipath.support.errors import CervipathError
 
 _UM_PER_UNIT = {"nm": 1e-3, "µm": 1, "um": 1, "micron": 1, "microns": 1, "\\u00B5m": 1, "mm": 1e3, "cm": 1e4}
 _UM_PER_TIFF_UNIT = {2: 25400, 3: 1e4, 4: 1e3, 5: 1}
+# Adobe's JPEG marker. Without it, a decoder takes the RGB tiles of an Aperio slide for YCbCr.
+_STORED_AS_RGB = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
 _NOT_TISSUE = re.compile("label|macro|overview|thumbnail|preview", re.IGNORECASE)
 
 
@@ -60,7 +62,7 @@ class TiffSlide(TiledSlide):
                 with self._reading:
                     self._file.filehandle.seek(plane.dataoffsets[index])
                     data = self._file.filehandle.read(plane.databytecounts[index])
-                parts.append(page.decode(data, index, jpegtables=plane.jpegtables)[0][0])
+                parts.append(_decode(page, data, index, plane.jpegtables))
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
 
     def _measure_bits(self) -> int:
@@ -76,6 +78,14 @@ class TiffSlide(TiledSlide):
     def close(self) -> None:
         super().close()
         self._file.close()
+
+
+def _decode(page: Any, data: bytes, index: int, jpeg_tables: bytes | None) -> NDArray:
+    samples = page.shaped[-1]
+    if page.compression != COMPRESSION.JPEG or page.dtype != np.uint8 or samples not in (1, 3):
+        return page.decode(data, index, jpegtables=jpeg_tables)[0][0]
+    marker = _STORED_AS_RGB if page.photometric == PHOTOMETRIC.RGB else b""
+    return decode_jpeg(data[:2] + marker + (jpeg_tables or b"")[2:-2] + data[2:], grey=samples == 1)
 
 
 def holds_aperio_jpeg2000(path: Path) -> bool:

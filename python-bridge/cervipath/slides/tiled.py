@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import product
 
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
@@ -80,6 +81,11 @@ def too_large_untiled(name: str) -> CervipathError:
         f"{name} stores more than {MOST_PIXELS_AT_ONCE // 10**6} million pixels in one block. "
         "Save it as a tiled TIFF, for example with QuPath's OME-TIFF export."
     )
+
+
+def decode_jpeg(data: bytes, grey: bool = False) -> NDArray[np.uint8]:
+    """Strictly. Other decoders fill a damaged stretch with grey, which would pass for glass."""
+    return simplejpeg.decode_jpeg(data, colorspace="GRAY" if grey else "RGB", strict=True)
 
 
 def as_rgb(samples: NDArray, bits: int = 8, has_alpha: bool = False) -> Rgb:
