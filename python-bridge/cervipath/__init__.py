@@ -58,7 +58,9 @@ _MODULES = {
     "train_patch_model": "workflows.patches.training",
 }
 __all__ = ["CervipathError", "CervipathWarning", "__version__"]
-__all__ += list(_MODULES)
+# `import *` and `help` fetch every listed name, and these need the `train` extra.
+_NEED_TORCH = {"evaluate_patch_model", "export_patch_model", "pretrain_patch_model", "train_patch_model"}
+__all__ += [name for name in _MODULES if name not in _NEED_TORCH]
 
 
 def __getattr__(name: str) -> Any:

@@ -108,11 +108,18 @@ def test_a_cohort_with_a_blank_and_a_broken_slide(model, tmp_path, capsys):
 def test_serving_imports_no_torch(model, tmp_path):
     code = (
         "import sys, cervipath, cervipath.service.app, cervipath.workflows.patches.extracting;"
-        "cervipath.predict_patch_cohort(*sys.argv[1:]);"
+        "from cervipath import *; predict_patch_cohort(*sys.argv[1:]);"
         "assert not {'torch', 'timm', 'onnx', 'sklearn'} & set(sys.modules)"
     )
     slide = save(tmp_path / "a.png", strip())
     subprocess.run([sys.executable, "-c", code, slide, model, tmp_path / "out"], check=True)
+
+
+def test_without_the_extra_training_says_what_to_install(tmp_path):
+    code = "import sys; sys.modules['torch'] = None; from cervipath.cli.main import main; main()"
+    command = [sys.executable, "-c", code, "patches", "train", "t.csv", "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, "pip install 'cervipath[train]'" in done.stderr) == (1, True)
 
 
 def test_without_a_model_it_says_how_to_train_one(tmp_path, capsys):

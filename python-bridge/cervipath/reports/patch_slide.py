@@ -45,7 +45,7 @@ def write_patch_folder(folder: Path, prediction: Prediction, slide: Slide, model
         top=top,
         ramp=RAMP,
     )
-    write_atomically(folder / _REPORT, page)
+    write_atomically(folder / _REPORT, encodable(page))
     record = {
         "slide": encodable(prediction.slide),
         "scores": prediction.scores and prediction.scores._asdict(),

@@ -9,6 +9,7 @@ from cervipath.patches.prediction import Prediction, predict
 from cervipath.reports.cohort import folder_name
 from cervipath.reports.patch_cohort import ScoredSlide, write_patch_cohort
 from cervipath.reports.patch_slide import remove_patch_folder, write_patch_folder
+from cervipath.reports.record import encodable
 from cervipath.slides.inputs import find_inputs
 from cervipath.slides.opening import PathLike, open_slide
 from cervipath.slides.slide import Slide
@@ -58,7 +59,7 @@ def predict_patch_cohort(
     slides = []
     for done, each in enumerate(found):
         progress("Scoring slides", done, len(found))
-        row = ScoredSlide(each.name, whose.get(each.name), folder_name(each.name))
+        row = ScoredSlide(encodable(each.name), whose.get(each.name), folder_name(each.name))
         try:
             with each.open(icc=False) as slide:
                 slides.append(
@@ -66,7 +67,7 @@ def predict_patch_cohort(
                 )
         except CervipathError as error:
             remove_patch_folder(out / row.folder)
-            slides.append(row._replace(error=str(error)))
+            slides.append(row._replace(error=encodable(str(error))))
     progress("Scoring slides", len(found), len(found))
     return write_patch_cohort(out, slides, model)
 
