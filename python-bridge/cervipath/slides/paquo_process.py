@@ -4,6 +4,7 @@ A JVM cannot be stopped, takes over Ctrl-C and logs to the terminal, so none sta
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -26,10 +27,13 @@ def ask_qupath(data_files: Sequence[Path] = ()) -> dict[str, Any]:
     """QuPath's `folder` and `version`, and under `files` what each data file holds."""
     with tempfile.TemporaryDirectory() as scratch:
         answer_file = Path(scratch, "answer.json")
+        # A signal can crash the JVM, whose report would land in the working folder, perhaps the project's.
+        options = f'{os.environ.get("JAVA_TOOL_OPTIONS", "")} "-XX:ErrorFile={Path(scratch, "crash.log")}"'
         done = subprocess.run(
             [sys.executable, "-P", Path(__file__).with_name("paquo_reader.py"), answer_file],
             input=json.dumps([str(file.absolute()) for file in data_files]).encode(),
             capture_output=True,
+            env=os.environ | {"JAVA_TOOL_OPTIONS": options},
         )
         if not answer_file.exists():
             log = (done.stdout + done.stderr).decode(errors="replace").strip().splitlines()
