@@ -30,6 +30,7 @@ def test_only_users_annotations_count():
         feature(identity="PathCellObject"),
         feature(object_type="detection"),
         feature(objectType="tile"),
+        feature(metadata={"cervipath": "finding"}),
         feature(classification={"names": ["Cervipath", "HSIL"]}),
     ]
     assert len(parse_annotations([*others, feature(identity="PathAnnotationObject")])) == 1

@@ -31,9 +31,8 @@ def demo(
     with progress_bars() as progress:
         outcome = run_demo(out, progress)
     show_table(["Synthetic slide", "Truth", "Grade"], [(s.name, s.truth, s.grade) for s in outcome.slides])
-    say(
-        f"\n{_NOT_A_DEVICE}\nAll slides: {outcome.index.resolve()}\nOpen this report: {outcome.report.resolve()}"
-    )
+    say(f"\n{_NOT_A_DEVICE}\nAll slides: {outcome.index.resolve()}")
+    say(f"Open this report: {outcome.report.resolve()}")
     if patches:
         show_patch_demo(out)
 

@@ -57,7 +57,10 @@ def parse_annotations(document: Any) -> list[Annotation]:
         try:
             properties = feature.get("properties") or {}
             name = _class_name(properties.get("classification"))
-            if _is_annotation(feature, properties) and not (name or "").startswith(_OWN_CLASS_PREFIX):
+            is_result = "cervipath" in (properties.get("metadata") or {}) or (name or "").startswith(
+                _OWN_CLASS_PREFIX
+            )
+            if _is_annotation(feature, properties) and not is_result:
                 annotations.append(Annotation(_geometry(feature.get("geometry", feature)), name))
         except (AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError) as error:
             raise ValueError(f"object {number} is not a valid GeoJSON feature: {error}") from error

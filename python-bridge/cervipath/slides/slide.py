@@ -28,7 +28,7 @@ class Slide(ABC):
     """An RGB image with a pixel size. A reader supplies `read_level`, safe to call from any thread."""
 
     icc_applied = False
-    """Only QuPath converts a slide's colours with its ICC profile."""
+    """Its colours have passed through its ICC profile."""
 
     def __init__(
         self, name: str, levels: Sequence[Level], pixel_width_um: float, pixel_height_um: float

@@ -41,7 +41,7 @@ def grade_slide(
     tissue_of_class = tissue_table(classifier)
     step = classifier.features.grading_step
     cell_um = classifier.pixel_size_um * step
-    with opened(slide, pixel_size_um) as source:
+    with opened(slide, classifier, pixel_size_um) as source:
         _check_resolution(source, classifier)
         check_colours(source, classifier)
         labels, votes = _map_tissue(source, classifier, tissue_of_class, step, progress)

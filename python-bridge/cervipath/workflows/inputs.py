@@ -12,6 +12,10 @@ def loaded(classifier: Classifier | PathLike) -> Classifier:
     return classifier if isinstance(classifier, Classifier) else load_classifier(classifier)
 
 
-def opened(slide: Slide | PathLike, pixel_size_um: float | None) -> AbstractContextManager[Slide]:
-    """A slide that the caller opened stays open."""
-    return nullcontext(slide) if isinstance(slide, Slide) else open_slide(slide, pixel_size_um)
+def opened(
+    slide: Slide | PathLike, classifier: Classifier, pixel_size_um: float | None
+) -> AbstractContextManager[Slide]:
+    """A file is read with the classifier's ICC setting. A slide that the caller opened stays open."""
+    if isinstance(slide, Slide):
+        return nullcontext(slide)
+    return open_slide(slide, pixel_size_um, icc=classifier.notes.get("icc", False))

@@ -25,8 +25,8 @@ def segment_slide(
 ) -> None:
     """Write a TIFF of class indices in the classifier's order and resolution. 255 is skipped glass."""
     check_output(Path(out), (".tif", ".tiff"), [] if isinstance(slide, Slide) else [Path(slide)])
-    with opened(slide, pixel_size_um) as source:
-        classifier = loaded(classifier)
+    classifier = loaded(classifier)
+    with opened(slide, classifier, pixel_size_um) as source:
         palette = np.full((256, 3), 255, np.uint8)
         palette[: len(classifier.class_names)] = classifier.class_colors
         tiles = classify_tiles(source, classifier, find_tissue(source), progress)
