@@ -16,6 +16,7 @@ import qupath.ext.cervipath.core.Engine;
 import qupath.ext.cervipath.core.Exporter;
 import qupath.ext.cervipath.core.Grader;
 import qupath.ext.cervipath.core.Importer;
+import qupath.ext.cervipath.core.PatchScorer;
 import qupath.ext.cervipath.core.ProjectImages;
 import qupath.ext.cervipath.core.Result;
 import qupath.ext.cervipath.core.Reviewer;
@@ -131,6 +132,11 @@ public final class Cervipath {
     /** Draws an image's latest results again if it lacks them, as when it was closed without saving. */
     public void redraw(ProjectImageEntry<BufferedImage> entry) {
         Run.redraw(images, entry);
+    }
+
+    /** For scoring images with a file from {@code cervipath patches export}. */
+    public PatchScorer patches(String modelFile) {
+        return new PatchScorer(images, modelFile, progress);
     }
 
     public Reviewer reviewer(String name) {

@@ -94,6 +94,17 @@ public final class Bridge implements AutoCloseable {
         return exchange("/results/evaluation", files, progress);
     }
 
+    /** The files of the slide's folder of patch results, by name. */
+    public Map<String, byte[]> scorePatches(Path model, PixelSource image, Progress progress) {
+        progress.update(Text.of("progress.tissue"), -1);
+        return Archive.unpack(runPatchModel("patches", model, image, Map.of(), progress));
+    }
+
+    /** A class activation map as JSON. The fields name the point. */
+    public byte[] activation(Path model, PixelSource image, Map<String, Object> fields, Progress progress) {
+        return runPatchModel("activation", model, image, fields, progress);
+    }
+
     /** The running engine, if there is one. */
     public Optional<ProcessHandle> process() {
         return Optional.ofNullable(process).filter(BridgeProcess::isAlive).map(BridgeProcess::handle);
@@ -144,6 +155,17 @@ public final class Bridge implements AutoCloseable {
                 }
                 return Job.run(connection, kind, request, images, progress);
             }
+        });
+    }
+
+    /** The file is sent each time, which costs little beside running it. The bridge loads it once. */
+    private byte[] runPatchModel(String kind, Path model, PixelSource image, Map<String, Object> fields, Progress progress) {
+        return call(progress, connection -> {
+            var path = "/patch-models?name=" + Connection.encode(model.getFileName().toString());
+            var request = new HashMap<>(fields);
+            request.put("model", Json.read(connection.send("POST", path, Connection.BYTES, Disk.read(model)), Map.class).get("sha256"));
+            request.put("image", image.describe());
+            return Job.run(connection, kind, request, List.of(image), progress);
         });
     }
 

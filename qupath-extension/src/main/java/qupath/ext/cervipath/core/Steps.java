@@ -45,6 +45,10 @@ final class Steps {
                         + quoted(folder.toAbsolutePath().toString()) + ")");
     }
 
+    static void scorePatches(ImageData<BufferedImage> data, Path model) {
+        add(data, "step.patches", "patches(" + quoted(model.toString()) + ").score(getCurrentImageData())");
+    }
+
     private static void add(ImageData<BufferedImage> data, String name, String call) {
         data.getHistoryWorkflow().addStep(new DefaultScriptableWorkflowStep(Text.of(name), API + call));
     }

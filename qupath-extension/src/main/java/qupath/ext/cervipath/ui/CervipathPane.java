@@ -20,7 +20,7 @@ public final class CervipathPane {
         var annotate = new AnnotateSection(session);
         var review = new ReviewSection(session);
         var steps =
-                new VBox(annotate.node, new TrainSection(session).node, new GradeSection(session).node, review.node);
+                new VBox(annotate.node, new TrainSection(session).node, new GradeSection(session).node, review.node, new PatchSection(session).node);
         steps.disableProperty().bind(qupath.projectProperty().isNull());
         // The class list makes way for the review.
         review.result().map(result -> true).orElse(false).subscribe(isGraded -> {
