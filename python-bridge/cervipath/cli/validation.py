@@ -103,9 +103,7 @@ def calibrate(
     calibration.classifier.save(out)
     say(f"Wrote {out} with an operating point of {calibration.operating_point:g}.")
     flagged = calibration.flagged
-    say(
-        f"Here it flags {flagged.true_positives} HSIL or invasive slides and misses {flagged.false_negatives}."
-    )
+    say(f"Here it flags {flagged.true_positives} HSIL or invasive slides, misses {flagged.false_negatives}.")
     say(f"Of the others, it flags {flagged.false_positives} and clears {flagged.true_negatives}.")
     say("Grade again with it, and evaluate on other slides: these set the point.")
     if calibration.patients < calibration.patients_needed:
