@@ -14,7 +14,8 @@ import qupath.lib.roi.ROIs
 def cervipath = Cervipath.open(args[0])
 def data = cervipath.entry('a.png').readImageData()
 def saved = PatchTiles.all(data).size()
-println "top=${PatchTiles.probability(PatchTiles.top(data)[0])} score=${PatchResult.of(data).get().scores().top10()}"
+def top = PatchTiles.probability(PatchTiles.top(data)[0])
+println "top=$top score=${PatchResult.of(data).get().scores().top10()}"
 
 data.hierarchy.addObject(PathObjects.createTileObject(ROIs.createRectangleROI(0, 0, 9, 9)))
 def model = cervipath.patches(args[1])
@@ -22,7 +23,8 @@ model.score(data)
 assert saved > 0 && data.hierarchy.tileObjects.size() == saved + 1
 assert data.historyWorkflow.lastStep.script.contains('.score(getCurrentImageData())')
 assert model.activation(data, 70, 5).bounds() == new java.awt.Rectangle(64, 0, 64, 64)
-try { cervipath.patches(''); assert false } catch (RuntimeException error) { assert error.message =~ 'patches extract' }
+try { cervipath.patches(''); assert false }
+catch (RuntimeException error) { assert error.message =~ 'patches extract' }
 """
 
 
