@@ -8,7 +8,6 @@ import hashlib
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -34,8 +33,8 @@ def main(task: str = "", *options: str) -> int:
         sys.exit("Cervipath needs Python 3.11 or later.")
     if task not in ("demo", "test"):
         sys.exit(__doc__)
-    if not any(ENVIRONMENT.glob("installed-*")):
-        venv.create(ENVIRONMENT, with_pip=True)
+    if not any(PYTHON.parent.glob("pip*")):
+        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
     if task == "demo":
         install("--editable", ".")
         return subprocess.call([PYTHON, "-m", "cervipath", "demo", *options])
