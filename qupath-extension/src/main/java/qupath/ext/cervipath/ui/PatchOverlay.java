@@ -13,7 +13,7 @@ import qupath.lib.gui.viewer.overlays.AbstractOverlay;
 import qupath.lib.images.ImageData;
 import qupath.lib.regions.ImageRegion;
 
-/** Fills each scored tile with its probability's colour, and one of them with its class activation map. */
+/** Fills each tile with its colour, which is grey if it was skipped, and one with its class activation map. */
 final class PatchOverlay extends AbstractOverlay {
 
     private static final float OPACITY = 0.45f;
@@ -45,7 +45,7 @@ final class PatchOverlay extends AbstractOverlay {
         for (var tile : PatchTiles.within(image, region)) {
             var shape = tile.getROI().getShape();
             boolean isCovered = activation != null && activation.bounds().contains(shape.getBounds2D());
-            if (!isCovered && tile.getColor() != null && !Double.isNaN(PatchTiles.probability(tile))) {
+            if (!isCovered && tile.getColor() != null) {
                 graphics.setColor(new Color(tile.getColor()));
                 graphics.fill(shape);
             }
