@@ -62,6 +62,12 @@ def test_epithelium_that_is_not_clearly_benign_is_reviewed_and_marked_for_annota
     assert all(100 < each.y_um < 300 and each.rivals[0] == Tissue.EXOCERVIX for each in unsure.uncertain)
 
 
+def test_a_stray_pixel_under_a_basal_band_raises_no_doubt():
+    labels = np.pad(strip(), [(0, 100), (0, 0)], constant_values=Tissue.STROMA)
+    labels[50:60, 20:-20], labels[120:140, 20:-20], labels[108, 150] = Tissue.HSIL, Tissue.STROMA, Tissue.LSIL
+    assert grade(labels).grade == Grade.LSIL
+
+
 def test_a_clean_border_between_classes_is_not_uncertain():
     labels = np.roll(strip(), 10, axis=0)
     assert grade(labels).uncertain == ()

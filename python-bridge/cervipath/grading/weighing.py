@@ -73,7 +73,10 @@ class Scales:
     def survey(self, flagged: list[Finding]) -> tuple[float, list[tuple[Focus, float]]]:
         """The greatest doubt in any wide window, and the doubtful areas that hold no flagged finding."""
         stride = self._frame.window(_GRID_UM)
-        occupied = raster.dilated(self._squamous, stride)[stride // 2 :: stride, stride // 2 :: stride]
+        # A window on a stray pixel in the stroma would see the basal band and nothing above it.
+        occupied = (
+            raster.share(self._squamous, stride)[stride // 2 :: stride, stride // 2 :: stride] > 255 // 4
+        )
         cells = np.argwhere(occupied)[:, ::-1]
         field = np.zeros(occupied.shape)
         field[occupied] = self._doubt(cells * stride + stride // 2, 2 * self._rule.context_um)
