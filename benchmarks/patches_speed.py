@@ -1,7 +1,8 @@
 """Patches a second from slide to heat map, beside WSInfer with the same network and weights.
 
-    python benchmarks/patches_speed.py SLIDE RUN MODEL.onnx PYTHON_WITH_WSINFER
+    python benchmarks/patches_speed.py SLIDE RUN MODEL.onnx
 
+Run it where both are installed. WSInfer needs TorchScript, and so an older torch, such as 2.9.
 Each side runs in a new process. "Job" is from loading the model to the written results, and "process"
 adds starting Python and importing. WSInfer normalises no stains and draws no heat map.
 """
@@ -71,14 +72,14 @@ def measure(name: str, *command: object) -> None:
     )
 
 
-def main(slide: Path, run: Path, model: Path, peer: Path) -> None:
+def main(slide: Path, run: Path, model: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         out = Path(name)
         (out / "slides").mkdir()
         (out / "slides" / slide.name).symlink_to(slide.resolve())
         write_for_wsinfer(run, out)
         script = Path(__file__).with_name("patches_wsinfer.py")
-        wsinfer = (peer, script, out / "slides", out / "network.pt", out / "settings.json")
+        wsinfer = (sys.executable, script, out / "slides", out / "network.pt", out / "settings.json")
         for label, speedup in (("WSInfer", False), ("WSInfer --speedup", True)):
             measure("Cervipath", sys.executable, "-c", CERVIPATH, slide, model, out / "cervipath")
             measure(label, *wsinfer, out / f"wsinfer-{speedup}", speedup)

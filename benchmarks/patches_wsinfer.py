@@ -1,4 +1,4 @@
-"""WSInfer's side of patches_speed.py. It runs in an environment that has wsinfer, and not Cervipath."""
+"""WSInfer's side of patches_speed.py."""
 
 import json
 import os
