@@ -19,7 +19,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.tree._tree import NODE_DTYPE
+from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from cervipath import load_classifier, open_slide
 from cervipath.pixels.classifier import Classifier, split_at_model
@@ -58,6 +58,7 @@ def in_scikit_learn(forest: Forest) -> RandomForestClassifier:
             elif awaiting_right:
                 nodes["right_child"][awaiting_right.pop()] = index + 1
         values = np.eye(len(classes))[forest.label[start:end], None]
+        estimator.tree_ = Tree(forest.feature_count, np.array([len(classes)]), 1)
         estimator.tree_.__setstate__(
             {"max_depth": 25, "node_count": len(nodes), "nodes": nodes, "values": values}
         )
@@ -99,9 +100,9 @@ def main(classifier_path: str, slide_path: str) -> None:
     for name, (predict, features) in engines.items():
         runs = []
         for _ in range(3):
-            start = time.perf_counter()
+            start = time.process_time()
             labels = predict(features)
-            runs.append(time.perf_counter() - start)
+            runs.append(time.process_time() - start)
         seconds[name] = min(runs)
         per_pixel, factor = seconds[name] / len(rows) * 1e6, seconds[name] / seconds["Cervipath"]
         print(f"| {name} | {per_pixel:.2f} µs | {factor:.1f}x | {np.mean(labels == ours):.2%} |", flush=True)
