@@ -147,6 +147,15 @@ def test_a_bad_slide_stops_no_other_and_twins_keep_apart(lab, tmp_path, capsys):
     assert grades == {"a/x.tif": "HSIL", "b/x.tif": "No SIL"}
 
 
+def test_grading_never_overwrites_a_summary_of_patch_scores(lab, tmp_path):
+    (tmp_path / "slide").mkdir()
+    for name in ("summary.csv", "slide/scores.json"):
+        (tmp_path / name).write_text("kept")
+    with pytest.raises(CervipathError, match="holds patch scores"):
+        cervipath.grade_cohort(lab / "slides", lab / "c.json", tmp_path)
+    assert (tmp_path / "summary.csv").read_text() == "kept"
+
+
 def test_segment_never_overwrites_its_slide(lab, capsys):
     slide = lab / "slides/000.tif"
     before = slide.read_bytes()

@@ -23,6 +23,14 @@ def folder_name(slide_name: str) -> str:
     return f"{readable}-{hashlib.sha256(slide_name.encode(errors='surrogatepass')).hexdigest()[:12]}"
 
 
+def refuse_other_results(out: Path, slide_file: str, kind: str) -> None:
+    """Grades and patch scores both write `summary.csv`, so one folder cannot hold both."""
+    if (out / "summary.csv").exists() and any(out.glob(f"*/{slide_file}")):
+        raise CervipathError(
+            f"{out} holds {kind}, whose summary would be overwritten. Choose another folder."
+        )
+
+
 def write_cohort(out: Path, failures: Mapping[str, str]) -> list[SummaryRow]:
     """List the slides in `out`, worst first. `failures` gives the error of each that was not graded."""
     for name, error in failures.items():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cervipath.pixels.classifier import Classifier
-from cervipath.reports.cohort import folder_name, write_cohort
+from cervipath.reports.cohort import folder_name, refuse_other_results, write_cohort
 from cervipath.reports.summary import SummaryRow
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
@@ -41,6 +41,7 @@ def grade_inputs(
     if classifier is not None:
         tissue_table(classifier)
     check_folder(out)
+    refuse_other_results(out, "scores.json", "patch scores")
     failures = {}
     for done, (name, each) in enumerate(slides.items()):
         progress("Grading slides", done, len(slides))

@@ -6,7 +6,7 @@ from pathlib import Path
 from cervipath.patches.model import PatchModel, load_patch_model
 from cervipath.patches.patients import find_patients
 from cervipath.patches.prediction import Prediction, predict
-from cervipath.reports.cohort import folder_name
+from cervipath.reports.cohort import folder_name, refuse_other_results
 from cervipath.reports.patch_cohort import ScoredSlide, write_patch_cohort
 from cervipath.reports.patch_slide import remove_patch_folder, write_patch_folder
 from cervipath.reports.record import encodable
@@ -52,10 +52,7 @@ def predict_patch_cohort(
     model, out, found = _loaded(model), Path(out), find_inputs(inputs, pixel_size_um, images_in)
     whose = find_patients(found, Path(patients) if patients else None, patient_key)
     check_folder(out)
-    if (out / "summary.csv").exists() and any(out.glob("*/result.json")):
-        raise CervipathError(
-            f"{out} holds grades, whose summary would be overwritten. Choose another folder."
-        )
+    refuse_other_results(out, "result.json", "grades")
     slides = []
     for done, each in enumerate(found):
         progress("Scoring slides", done, len(found))
