@@ -22,8 +22,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from cervipath import load_classifier, open_slide
-from cervipath.pixels.classifier import Classifier, split_at_model
-from cervipath.pixels.forest import LEAF, Forest
+from cervipath.forest.classifier import Classifier, split_at_model
+from cervipath.forest.trees import LEAF, Forest
 from cervipath.slides.tissue_mask import find_tissue
 
 Predict = Callable[[NDArray], NDArray]

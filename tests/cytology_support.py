@@ -44,7 +44,8 @@ def spot_detector(path, cameras=None):
     torch = pytest.importorskip("torch")
     pytest.importorskip("onnx")
     from cervipath.cytology.model import INPUT, OUTPUT, DetectorNotes
-    from cervipath.networks.export import to_onnx, with_notes
+    from cervipath.networks.export import to_onnx
+    from cervipath.networks.notes import with_notes
 
     class Spots(torch.nn.Module):
         def forward(self, rgb):

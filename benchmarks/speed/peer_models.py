@@ -7,9 +7,10 @@ from pathlib import Path
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
+from cervipath.networks.checkpoints import load_tensors
+from cervipath.networks.run_folder import WEIGHTS_FILE
 from cervipath.patches.network import PatchNetwork, pool
-from cervipath.patches.runs import WEIGHTS_FILE, read_run
-from cervipath.patches.tensor_files import load_tensors
+from cervipath.patches.runs import read_run
 
 
 class ForWsinfer(torch.nn.Module):

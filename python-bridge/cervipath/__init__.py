@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from cervipath.domain.tissue import Tissue
     from cervipath.grading.rule import grade_label_map
     from cervipath.patches.model import load_patch_model
-    from cervipath.pixels.loading import load_classifier
     from cervipath.reports.loading import load_results
     from cervipath.slides.inputs import find_inputs
     from cervipath.slides.opening import open_slide
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from cervipath.workflows.patches.predicting import predict_patch_cohort, predict_patches
     from cervipath.workflows.patches.training import pretrain_patch_model, train_patch_model
     from cervipath.workflows.segmenting import segment_slide
+    from cervipath.workflows.tissue_models import load_classifier
     from cervipath.workflows.training import train_classifier
 
 # Each name is imported on first use, so that `cervipath --help` loads no numerical library.
@@ -56,7 +56,7 @@ _MODULES = {
     "grade_outlines": "workflows.outlines",
     "grade_slide": "workflows.grading",
     "learner_for": "workflows.fusion.fusing",
-    "load_classifier": "pixels.loading",
+    "load_classifier": "workflows.tissue_models",
     "load_detector": "cytology.model",
     "load_patch_model": "patches.model",
     "load_results": "reports.loading",

@@ -9,11 +9,11 @@ import tifffile
 from PIL import Image
 
 from cervipath import Grade, load_classifier, segment_slide
+from cervipath.forest.recipes import load_recipe
+from cervipath.forest.training import train
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.pixels.recipes import load_recipe
-from cervipath.pixels.sampling import TrainingImage
-from cervipath.pixels.training import train
 from cervipath.slides.inputs import find_inputs
+from cervipath.tissue_maps.painted import TrainingImage
 
 CLASSES_OF_RECIPE = {"paper": 8, "texture": 3}
 CASES = [f"{side}-{recipe}" for side in ("groovy", "python") for recipe in CLASSES_OF_RECIPE]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cervipath.pixels.restaining import restain
+from cervipath.forest.restaining import restain
 from qupath_support import SCRIPTS
 
 RECIPES = sorted((SCRIPTS.parent / "models" / "recipes").glob("*.json"))

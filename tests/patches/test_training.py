@@ -32,7 +32,7 @@ def runs(table, tmp_path_factory):
 
 
 def weights(run):
-    from cervipath.patches.tensor_files import load_tensors
+    from cervipath.networks.checkpoints import load_tensors
 
     return load_tensors(run / "weights.safetensors")[0]
 

@@ -5,8 +5,8 @@ import pytest
 
 import cervipath
 from bridge_support import JobFailedError, annotated, described, unzipped
-from cervipath.pixels.segmentation import classify_region
 from cervipath.service.jobs import MOST_JOBS
+from cervipath.tissue_maps.tiling import classify_region
 
 
 def test_trains_the_forest_that_the_library_trains(classifier_file, biopsy):

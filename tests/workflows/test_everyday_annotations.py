@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cervipath import CervipathError, CervipathWarning, Tissue, grade_cohort, grade_outlines
-from cervipath.pixels.sampling import TrainingImage, painted_areas
 from cervipath.slides.annotations import annotation_file, read_annotations
 from cervipath.slides.slide import ArraySlide
+from cervipath.tissue_maps.painted import TrainingImage, painted_areas
 from json_damage import damaged
 
 RGB = np.full((600, 800, 3), 245, np.uint8)

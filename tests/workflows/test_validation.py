@@ -14,8 +14,8 @@ import cervipath
 from cervipath import CervipathError, Grade
 from cervipath.cli.main import main
 from cervipath.domain.assessment import Reason
+from cervipath.forest.classifier import Classifier
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.pixels.classifier import Classifier
 from cervipath.slides.slide import ArraySlide
 
 GRADES = [Grade.HSIL, Grade.LSIL, Grade.NO_SIL] * 3

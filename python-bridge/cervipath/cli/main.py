@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cervipath.cli import cytology, doctor, fuse, patches, pixels, projects, serve, validation
+from cervipath.cli import cytology, doctor, fuse, grading, patches, projects, serve, validation
 from cervipath.cli.terminal import complain, say
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.version import __version__
@@ -16,10 +16,10 @@ app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for command in (
-    pixels.demo,
-    pixels.train,
-    pixels.segment,
-    pixels.grade,
+    grading.demo,
+    grading.train,
+    grading.segment,
+    grading.grade,
     validation.evaluate,
     validation.cross_validate,
     validation.calibrate,

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 import torch
 
-from cervipath.cytology.model import INPUT, OUTPUT
+from cervipath.cytology.model import OUTPUT
 from cervipath.cytology.network import C2f
-from cervipath.networks.export import to_int8, to_onnx
-from cervipath.networks.runtime import Network
+from cervipath.networks.export import check_export, to_int8, to_onnx
+from cervipath.networks.runtime import INPUT, Network
 from cervipath.slides.slide import Rgb
-from cervipath.support.errors import CervipathError
 
 _LARGEST_DIFFERENCE = 0.02
 
@@ -22,12 +21,9 @@ def checked_onnx(network: torch.nn.Module, picture: Rgb) -> bytes:
     content = to_onnx(_ForRuntime(network), np.zeros((1, 32, 64, 3), np.uint8), INPUT, [OUTPUT], free)
     with torch.no_grad():
         expected = network.eval()(torch.from_numpy(picture[None]).permute(0, 3, 1, 2) / 255)[0].numpy()
-    difference = np.abs(Network(content, "The export", allow_gpu=False)(picture[None])[0] - expected).max()
-    if not difference <= _LARGEST_DIFFERENCE:
-        raise CervipathError(
-            f"The ONNX model differs from the trained one by {difference:.3g}. Update torch and onnxruntime, "
-            "then run the same command again."
-        )
+    check_export(
+        Network(content, "The export", allow_gpu=False)(picture[None])[0], expected, _LARGEST_DIFFERENCE
+    )
     return content
 
 

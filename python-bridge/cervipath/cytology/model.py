@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from cervipath.cytology.candidates import Candidates, Thresholds
 from cervipath.cytology.pictures import padded
+from cervipath.networks.notes import read_notes
 from cervipath.networks.runtime import Network, read_network
 from cervipath.slides.slide import Rgb
-from cervipath.support.errors import CervipathError
 
-INPUT, OUTPUT = "rgb", "cells"
+OUTPUT = "cells"
 HOW_TO_TRAIN = (
     "No detector ships with Cervipath. Make one from labelled Pap images with `cervipath cytology prepare` "
     "and `cervipath cytology train`."
@@ -37,26 +36,14 @@ class DetectorNotes(BaseModel):
 
 class Detector:
     def __init__(self, network: Network, notes: DetectorNotes | None = None) -> None:
-        try:
-            self.network, self.notes = network, notes or DetectorNotes.model_validate(network.notes)
-            fits = list(network.inputs) == [INPUT] and network.outputs == [OUTPUT]
-        except ValidationError:
-            fits = False
-        if not fits:
-            raise CervipathError(
-                f"{network.name} is not a cell detector that this version of Cervipath reads. "
-                "Name the model.onnx from `cervipath cytology train`."
-            )
+        self.network = network
+        self.notes = notes or read_notes(network, DetectorNotes, [OUTPUT], "cytology train")
 
     def __call__(self, rgb: Rgb) -> Candidates:
         """Of a picture of any size at the detector's pixel size. Boxes are in micrometres."""
         output = self.network(padded(rgb, self.notes.stride_px)[None])[0][0]
-        if not np.isfinite(output).all():
-            raise CervipathError(f"{self.network.name} gave a score that is not a number. Train it again.")
         return Candidates.from_output(output, self.notes.pixel_size_um)
 
 
 def load_detector(path: Path | str) -> Detector:
-    if not Path(path).is_file():
-        raise CervipathError(f"There is no model file at {path}. {HOW_TO_TRAIN}")
-    return Detector(read_network(Path(path)))
+    return Detector(read_network(Path(path), HOW_TO_TRAIN))

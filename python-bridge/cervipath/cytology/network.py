@@ -18,6 +18,7 @@ import safetensors.torch
 import torch
 
 from cervipath.cytology.recipe import Recipe
+from cervipath.networks.checkpoints import Weights
 from cervipath.support.errors import CervipathError
 from cervipath.support.resources import read_model_data
 
@@ -29,7 +30,6 @@ with tempfile.TemporaryDirectory(prefix="cervipath-") as _settings, patch.dict(o
     from ultralytics.utils import torch_utils
 
 WeightAverage = torch_utils.ModelEMA
-Weights = dict[str, torch.Tensor]
 
 
 def build(recipe: Recipe, classes: int, weights: Weights | None = None) -> torch.nn.Module:

@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from cervipath.cytology.model import DetectorNotes
 from cervipath.cytology.recipe import Recipe
 from cervipath.cytology.scoring import Tally
-from cervipath.support.errors import CervipathError
+from cervipath.networks.run_folder import read_record
 
-RECORD_FILE, WEIGHTS_FILE, MODEL_FILE = "run.json", "weights.safetensors", "model.onnx"
-CHECKPOINT_FILE, SCORES_FILE = "checkpoint.pt", "scores.csv"
+MODEL_FILE, SCORES_FILE = "model.onnx", "scores.csv"
 FLOAT_MODEL_FILE, ULTRALYTICS_FILE = "model-float32.onnx", "ultralytics.pt"
 
 
@@ -40,7 +39,4 @@ class Run(BaseModel):
 
 
 def read_run(folder: Path) -> Run:
-    try:
-        return Run.model_validate_json((folder / RECORD_FILE).read_bytes())
-    except (OSError, ValidationError) as error:
-        raise CervipathError(f"{folder / RECORD_FILE} is damaged. Delete it to train again.") from error
+    return read_record(folder, Run, "cytology train")

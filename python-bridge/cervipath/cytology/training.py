@@ -16,14 +16,15 @@ from cervipath.cytology.augmentation import Crops
 from cervipath.cytology.candidates import Candidates
 from cervipath.cytology.cells import Cells
 from cervipath.cytology.dataset import Dataset
-from cervipath.cytology.network import WeightAverage, Weights, build, freeze, input_stride
+from cervipath.cytology.network import WeightAverage, build, freeze, input_stride
 from cervipath.cytology.pictures import padded, whole_picture
 from cervipath.cytology.recipe import Recipe
 from cervipath.cytology.runs import Epoch
 from cervipath.cytology.scoring import choose_thresholds, tally, total
+from cervipath.networks.checkpoints import Weights, load_checkpoint, save_checkpoint
+from cervipath.networks.device import device
 from cervipath.slides.slide import Rgb
 from cervipath.support.errors import CervipathError
-from cervipath.support.files import replacing
 from cervipath.support.progress import Progress, no_progress
 
 
@@ -39,7 +40,7 @@ class Descent:
 
     def __init__(self, dataset: Dataset, recipe: Recipe, seed: int, start: Weights | None = None) -> None:
         self._dataset, self._recipe, self._seed = dataset, recipe, seed
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = device()
         torch.manual_seed(seed)
         self._network = build(recipe, len(dataset.classes), start)
         self._network.to(self._device, memory_format=torch.channels_last)
@@ -57,6 +58,8 @@ class Descent:
         self._best: Weights = {}
 
     def run(self, checkpoint: Path, progress: Progress = no_progress) -> Trained:
+        if (old := checkpoint.with_suffix(".pt")).exists():
+            self._migrate(old, checkpoint)
         if checkpoint.exists():
             self._resume(checkpoint)
         while len(self._history) < self._recipe.epochs and self._epochs_since_best() != self._recipe.patience:
@@ -128,16 +131,22 @@ class Descent:
         return total(np.array([tally(*pair, len(self._dataset.classes)) for pair in pairs])).f1
 
     def _save(self, path: Path) -> None:
-        state = [each.state_dict() for each in (self._network, self._average.ema, self._optimiser)]
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            torch.save([state, self._best, list(map(tuple, self._history))], file)
+        weights = {"now": self._network.state_dict(), "average": self._average.ema.state_dict()}
+        save_checkpoint(path, weights | {"best": self._best}, self._optimiser, self._history)
 
     def _resume(self, path: Path) -> None:
-        try:
-            state, self._best, history = torch.load(path, "cpu", weights_only=True)
-        except Exception as error:  # a damaged archive raises many kinds
-            raise CervipathError(f"{path} is damaged. Delete it to train from the start.") from error
-        for part, saved in zip((self._network, self._average.ema, self._optimiser), state, strict=True):
-            part.load_state_dict(saved)
+        (now, average, self._best), history = load_checkpoint(path, self._optimiser, "now", "average", "best")
+        self._network.load_state_dict(now)
+        self._average.ema.load_state_dict(average)
         self._history = [Epoch(*each) for each in history]
         self._average.updates = len(history) * self._batches
+
+    def _migrate(self, old: Path, path: Path) -> None:
+        """Format 1 kept an unfinished run in torch's own archive."""
+        try:
+            (now, average, optimiser), best, history = torch.load(old, "cpu", weights_only=True)
+        except Exception as error:  # a damaged archive raises many kinds
+            raise CervipathError(f"{old} is damaged. Delete it to train from the start.") from error
+        self._optimiser.load_state_dict(optimiser)
+        save_checkpoint(path, {"now": now, "average": average, "best": best}, self._optimiser, history)
+        old.unlink()

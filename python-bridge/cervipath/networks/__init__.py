@@ -1,1 +1,1 @@
-"""ONNX export and inference, for any network."""
+"""What every network shares: device, checkpoints, run folder, augmentation, and ONNX out and in."""

@@ -1,21 +1,20 @@
 """Writing a torch network as ONNX, in full precision or int8."""
 
 import io
-import json
 import logging
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import onnx
 import torch
 from numpy.typing import NDArray
 from onnxruntime import quantization
 
-from cervipath.networks.runtime import NOTES_KEY
+from cervipath.support.errors import CervipathError
 
 _OPSET = 18
 
@@ -44,10 +43,15 @@ def to_onnx(
     return file.getvalue()
 
 
-def with_notes(content: bytes, notes: dict[str, Any]) -> bytes:
-    model = onnx.load_from_string(content)
-    onnx.helper.set_model_props(model, {NOTES_KEY: json.dumps(notes, allow_nan=False)})
-    return model.SerializeToString()
+def check_export(exported: NDArray, expected: NDArray, most: float) -> float:
+    """The largest difference between ONNX Runtime's output and torch's, which must not exceed `most`."""
+    difference = float(np.abs(exported - expected).max())
+    if not difference <= most:
+        raise CervipathError(
+            f"The ONNX model differs from torch's by {difference:.2g}, so it was not written. "
+            "Update torch and onnxruntime, then run the same command again."
+        )
+    return difference
 
 
 def to_int8(content: bytes, batches: Iterable[NDArray], prefix: str | tuple[str, ...]) -> bytes:

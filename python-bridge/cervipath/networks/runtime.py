@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from cervipath.support.errors import CervipathError
 
-NOTES_KEY = "cervipath"
+INPUT, NOTES_KEY = "rgb", "cervipath"
 LARGEST_MODEL_MB = 1000
 _GPU_PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider")
 
@@ -28,27 +29,32 @@ class Network:
         ]
         try:
             self._session = onnxruntime.InferenceSession(content, options, [*gpus, "CPUExecutionProvider"])
-            metadata = self._session.get_modelmeta().custom_metadata_map
-            self.notes: Any = json.loads(metadata.get(NOTES_KEY, "{}"))
+            self.metadata = self._session.get_modelmeta().custom_metadata_map
+            self.notes: Any = json.loads(self.metadata.get(NOTES_KEY, "{}"))
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise CervipathError(
                 f"{name} is not a usable ONNX model ({error}). Export it again, or choose another .onnx file."
             ) from error
-        self._content, self._allow_gpu = content, allow_gpu
+        self.content, self._allow_gpu = content, allow_gpu
         self.name, self.sha256 = name, hashlib.sha256(content).hexdigest()
         self.on_gpu = self._session.get_providers()[0] in gpus
         self.inputs = {each.name: each.shape for each in self._session.get_inputs()}
         self.outputs = [each.name for each in self._session.get_outputs()]
 
     def __call__(self, batch: NDArray) -> list[NDArray]:
-        return self._session.run(None, {next(iter(self.inputs)): batch})
+        outputs = self._session.run(None, {next(iter(self.inputs)): batch})
+        if not all(np.isfinite(each).all() for each in outputs):
+            raise CervipathError(f"{self.name} gave a score that is not a number. Train it again.")
+        return outputs
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process starts a session of its own."""
-        return partial(Network, allow_gpu=self._allow_gpu), (self._content, self.name)
+        return partial(Network, allow_gpu=self._allow_gpu), (self.content, self.name)
 
 
-def read_network(path: Path) -> Network:
+def read_network(path: Path, how_to_train: str) -> Network:
+    if not path.is_file():
+        raise CervipathError(f"There is no model file at {path}. {how_to_train}")
     try:
         if path.stat().st_size > LARGEST_MODEL_MB * 10**6:
             raise CervipathError(f"{path} is larger than {LARGEST_MODEL_MB} MB. Choose a smaller model.")

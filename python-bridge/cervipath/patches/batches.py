@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from cervipath.patches.network import PatchNetwork, device, mixed_precision
+from cervipath.networks.device import device, mixed_precision
+from cervipath.patches.network import PatchNetwork
 from cervipath.patches.samples import Indices, Samples
 from cervipath.slides.slide import Rgb
 from cervipath.support.threads import map_in_threads

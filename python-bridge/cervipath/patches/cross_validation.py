@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from cervipath.evaluation.folds import FoldScores
+from cervipath.networks.checkpoints import Weights
+from cervipath.networks.run_folder import CHECKPOINT_FILE
 from cervipath.patches.baselines import BASELINES, describe
-from cervipath.patches.network import Weights
 from cervipath.patches.probe import FeatureStore
 from cervipath.patches.recipe import Recipe
-from cervipath.patches.runs import CHECKPOINT_FILE, FEATURES_FILE
+from cervipath.patches.runs import FEATURES_FILE
 from cervipath.patches.samples import Indices, Samples
 from cervipath.patches.training import fit, working_threshold
 from cervipath.support.files import write_atomically

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 from torchvision.ops import sigmoid_focal_loss
 
 from cervipath.evaluation.metrics import auc
+from cervipath.networks.checkpoints import Weights, load_checkpoint, save_checkpoint
+from cervipath.networks.device import device, mixed_precision
 from cervipath.patches.augmentation import jitter_stains, paper_augmentation
 from cervipath.patches.batches import batches, logits_of
-from cervipath.patches.network import PatchNetwork, device, mixed_precision
+from cervipath.patches.network import PatchNetwork
 from cervipath.patches.recipe import Recipe
 from cervipath.patches.samples import Indices, Samples
-from cervipath.patches.tensor_files import load_tensors, save_tensors, under
 from cervipath.slides.slide import Rgb
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress
@@ -42,7 +42,7 @@ class Descent:
         )
         self._scaler = torch.amp.GradScaler(enabled=device().type == "cuda")
         self._history: list[Epoch] = []
-        self._kept: dict[str, Tensor] = {}
+        self._kept: Weights = {}
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
 
@@ -109,18 +109,13 @@ class Descent:
         self._kept = now
 
     def _save(self, path: Path) -> None:
-        tensors = self._network.state_dict(prefix="now/")
-        tensors |= {f"kept/{name}": tensor for name, tensor in self._kept.items()}
-        for number, state in self._optimiser.state_dict()["state"].items():
-            tensors |= {f"adam/{number}/{name}": tensor for name, tensor in state.items()}
-        save_tensors(path, tensors, {"history": self._history, "scaler": self._scaler.state_dict()})
+        weights = {"now": self._network.state_dict(), "kept": self._kept}
+        notes = {"history": self._history, "scaler": self._scaler.state_dict()}
+        save_checkpoint(path, weights, self._optimiser, notes)
 
     def _resume(self, path: Path) -> None:
-        tensors, notes = load_tensors(path)
-        self._network.load_state_dict(under("now/", tensors))
-        self._kept, self._history = under("kept/", tensors), [Epoch(*each) for each in notes["history"]]
-        state = self._optimiser.state_dict()
-        state["state"] = {n: under(f"adam/{n}/", tensors) for n in state["param_groups"][0]["params"]}
-        self._optimiser.load_state_dict(state)
+        (now, self._kept), notes = load_checkpoint(path, self._optimiser, "now", "kept")
+        self._network.load_state_dict(now)
+        self._history = [Epoch(*each) for each in notes["history"]]
         if notes["scaler"]:
             self._scaler.load_state_dict(notes["scaler"])

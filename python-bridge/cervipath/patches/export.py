@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cervipath.evaluation.metrics import auc
-from cervipath.networks.export import to_int8, to_onnx
-from cervipath.networks.runtime import Network
-from cervipath.patches.model import INPUT, OUTPUTS
+from cervipath.networks.export import check_export, to_int8, to_onnx
+from cervipath.networks.runtime import INPUT, Network
+from cervipath.patches.model import OUTPUTS
 from cervipath.patches.network import TRUNK, Explaining, PatchNetwork
 from cervipath.patches.samples import Indices, Samples
-from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress
 from cervipath.support.threads import map_in_threads
 
@@ -42,13 +41,7 @@ def checked_onnx(network: PatchNetwork, pictures: NDArray[np.uint8]) -> tuple[by
     with torch.no_grad():
         expected = network.eval()(torch.from_numpy(pictures[:_COMPARED])).numpy()
     logits = Network(content, "The export", allow_gpu=False)(pictures[:_COMPARED])[0]
-    difference = float(np.abs(expit(logits) - expit(expected)).max())
-    if not difference <= _MOST_TORCH_DIFFERENCE:
-        raise CervipathError(
-            f"The ONNX model differs from torch's by {difference:.2g} in probability, so it was not written. "
-            "Update torch and onnxruntime, or choose another backbone."
-        )
-    return content, difference
+    return content, check_export(expit(logits), expit(expected), _MOST_TORCH_DIFFERENCE)
 
 
 def try_int8(

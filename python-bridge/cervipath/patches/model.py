@@ -5,15 +5,15 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 from scipy.special import expit
 
-from cervipath.networks.runtime import Network, read_network
+from cervipath.networks.notes import read_notes, wrong_kind
+from cervipath.networks.runtime import INPUT, Network, read_network
 from cervipath.patches.preprocessing import Preprocessing
 from cervipath.slides.slide import Rgb
-from cervipath.support.errors import CervipathError
 
-INPUT, OUTPUTS = "rgb", ["logit", "activation"]
+OUTPUTS = ["logit", "activation"]
 HOW_TO_TRAIN = (
     "No patch model ships with Cervipath. Make one from your own annotated slides with "
     "`cervipath patches extract`, `cervipath patches train` and `cervipath patches export`."
@@ -34,28 +34,17 @@ class ModelNotes(BaseModel):
 
 class PatchModel:
     def __init__(self, network: Network) -> None:
-        try:
-            self.notes = ModelNotes.model_validate(network.notes)
-            side = self.notes.preprocessing.input_px
-            fits = network.inputs.get(INPUT, [])[1:] == [side, side, 3] and network.outputs == OUTPUTS
-        except ValidationError:
-            fits = False
-        if not fits:
-            raise CervipathError(
-                f"{network.name} is not a patch model that this version of Cervipath reads. "
-                "Make one with `cervipath patches export`."
-            )
+        self.notes = read_notes(network, ModelNotes, OUTPUTS, "patches export")
+        side = self.notes.preprocessing.input_px
+        if network.inputs[INPUT][1:] != [side, side, 3]:
+            raise wrong_kind(network, self.notes.kind, "patches export")
         self.network, self.preprocessing = network, self.notes.preprocessing
 
     def __call__(self, prepared: Rgb) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
         """The probability and the class activation map of each of a batch of prepared patches."""
         logits, maps = self.network(prepared)
-        if not np.isfinite(logits).all():
-            raise CervipathError(f"{self.network.name} gave a score that is not a number. Train it again.")
         return expit(logits.astype(float)), maps
 
 
 def load_patch_model(path: Path | str) -> PatchModel:
-    if not Path(path).is_file():
-        raise CervipathError(f"There is no model file at {path}. {HOW_TO_TRAIN}")
-    return PatchModel(read_network(Path(path)))
+    return PatchModel(read_network(Path(path), HOW_TO_TRAIN))

@@ -1,17 +1,15 @@
 """The network: a timm backbone, the mean of some of its layers, and a head that gives one logit."""
 
-from collections.abc import Mapping
-
-import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from timm.models import create_feature_extractor
 from torch import Tensor, nn
 
+from cervipath.networks.backbones import timm_backbone
+from cervipath.networks.checkpoints import Weights
 from cervipath.patches.recipe import Recipe
 from cervipath.support.errors import CervipathError
 
-Weights = Mapping[str, Tensor]
 TRUNK = "trunk"
 _MAP_STRIDE = 16
 
@@ -129,24 +127,10 @@ def pool(maps: list[Tensor]) -> Tensor:
 
 
 def _trunk(recipe: Recipe, pretrained: bool) -> nn.Module:
-    try:
-        backbone = timm.create_model(recipe.backbone, pretrained=pretrained)
-    except Exception as error:  # timm and the hub's client each have their own kinds
-        raise CervipathError(
-            f"Cannot get the backbone {recipe.backbone} ({error}). Check its name. Its ImageNet weights "
-            "come from huggingface.co on first use; offline, start from an earlier run with --init."
-        ) from error
+    backbone = timm_backbone(recipe.backbone, pretrained, "start from an earlier run with --init")
     try:
         return create_feature_extractor(backbone, list(recipe.layers))
     except ValueError as error:
         raise CervipathError(
             f"{recipe.backbone} lacks one of the layers {', '.join(recipe.layers)}. Name its modules."
         ) from error
-
-
-def device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-
-
-def mixed_precision() -> torch.autocast:
-    return torch.autocast(device().type, torch.float16, enabled=device().type == "cuda")

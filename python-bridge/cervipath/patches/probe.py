@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from cervipath.networks.checkpoints import load_tensors, save_tensors
+from cervipath.networks.device import device
 from cervipath.patches.augmentation import jitter_stains, view
 from cervipath.patches.batches import batches, inference_batch_size
-from cervipath.patches.network import PatchNetwork, device
+from cervipath.patches.network import PatchNetwork
 from cervipath.patches.recipe import Recipe
 from cervipath.patches.samples import VALIDATION_FOLDS, Indices, Samples
-from cervipath.patches.tensor_files import load_tensors, save_tensors
 from cervipath.slides.slide import Rgb
 from cervipath.support.progress import Progress
 

@@ -4,18 +4,17 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
+from cervipath.networks.checkpoints import Weights, load_tensors
+from cervipath.networks.run_folder import WEIGHTS_FILE, read_record
 from cervipath.patches.descent import Epoch
-from cervipath.patches.network import TRUNK, Weights
+from cervipath.patches.network import TRUNK
 from cervipath.patches.preprocessing import Preprocessing
 from cervipath.patches.recipe import Recipe
 from cervipath.patches.samples import Samples
-from cervipath.patches.tensor_files import load_tensors
-from cervipath.support.errors import CervipathError
 
-RECORD_FILE, WEIGHTS_FILE = "run.json", "weights.safetensors"
-CHECKPOINT_FILE, FEATURES_FILE = "checkpoint.safetensors", "features.safetensors"
+FEATURES_FILE = "features.safetensors"
 
 
 class Run(BaseModel):
@@ -37,13 +36,7 @@ class Run(BaseModel):
 
 
 def read_run(folder: Path) -> Run:
-    try:
-        return Run.model_validate_json((folder / RECORD_FILE).read_bytes())
-    except (OSError, ValidationError) as error:
-        raise CervipathError(
-            f"{folder} holds no finished run. Name the --out folder of `cervipath patches train`; "
-            "if that was interrupted, the same command resumes it."
-        ) from error
+    return read_record(folder, Run, "patches train")
 
 
 def read_trunk(start: Path) -> Weights:

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cervipath.evaluation.ranking import best_f1_threshold
+from cervipath.networks.checkpoints import Weights
+from cervipath.networks.device import device
 from cervipath.patches.batches import logits_of
 from cervipath.patches.descent import Descent, Epoch
-from cervipath.patches.network import PatchNetwork, Weights, device
+from cervipath.patches.network import PatchNetwork
 from cervipath.patches.probe import FeatureStore, fit_probe
 from cervipath.patches.recipe import Recipe
 from cervipath.patches.samples import Indices, Samples

@@ -1,1 +1,1 @@
-"""QuPath pixel classifiers: their files, op graphs, forests and training."""
+"""The documented name of `forest` before 0.3.0."""

@@ -1,21 +1,20 @@
 """The classifiers that the client has uploaded, known by their content."""
 
-from cervipath.pixels.classifier import Classifier
-from cervipath.pixels.loading import parse_classifier
 from cervipath.service.schemas import ClassifierFacts, TissueClass
 from cervipath.service.uploads import Uploads
 from cervipath.support.errors import CervipathError
-from cervipath.workflows.grading import tissue_table
+from cervipath.tissue_maps.model import TissueModel, tissue_table
+from cervipath.workflows.tissue_models import parse_classifier
 
 _MOST_HELD = 4
 
 
-class Classifiers(Uploads[Classifier]):
+class Classifiers(Uploads[TissueModel]):
     def __init__(self) -> None:
         super().__init__("classifier", parse_classifier, _MOST_HELD, gone=410)
 
 
-def classifier_facts(classifier: Classifier) -> ClassifierFacts:
+def classifier_facts(classifier: TissueModel) -> ClassifierFacts:
     learnt = classifier.notes.get("classes", {})
     return ClassifierFacts(
         sha256=classifier.sha256,
@@ -25,14 +24,14 @@ def classifier_facts(classifier: Classifier) -> ClassifierFacts:
             )
             for name, color in zip(classifier.class_names, classifier.class_colors, strict=True)
         ],
-        cell_size_um=classifier.pixel_size_um * classifier.features.grading_step,
+        cell_size_um=classifier.cell_size_um,
         training_slides=classifier.notes.get("training_slides"),
         needs_notes="appearance" not in classifier.notes,
         cannot_grade=_why_unfit(classifier),
     )
 
 
-def _why_unfit(classifier: Classifier) -> str | None:
+def _why_unfit(classifier: TissueModel) -> str | None:
     try:
         tissue_table(classifier)
     except CervipathError as error:

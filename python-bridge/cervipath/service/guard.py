@@ -6,7 +6,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cervipath.pixels.loading import LARGEST_FILE_MB
+from cervipath.forest.loading import LARGEST_FILE_MB
 
 _PUBLIC_PATHS = ("/docs", "/openapi.json")
 _BULKY_PATHS = ("/classifiers", "/results/evaluation")

@@ -6,10 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from cervipath.domain.region import Region
-from cervipath.pixels.recipes import load_recipe
-from cervipath.pixels.sampling import TrainingImage
-from cervipath.pixels.segmentation import classify_region
-from cervipath.pixels.training import add_training_notes, train
+from cervipath.forest.recipes import load_recipe
+from cervipath.forest.training import add_training_notes, train
 from cervipath.service.archives import ZIP, pack, scratch_folder
 from cervipath.service.bodies import BYTES, gives, takes
 from cervipath.service.classifiers import Classifiers
@@ -25,7 +23,10 @@ from cervipath.service.schemas import (
 from cervipath.service.supplied_slide import SuppliedSlide
 from cervipath.slides.annotations import parse_annotations
 from cervipath.support.errors import CervipathError
-from cervipath.workflows.grading import check_colours, grade_slide
+from cervipath.tissue_maps.model import check_colours
+from cervipath.tissue_maps.painted import TrainingImage
+from cervipath.tissue_maps.tiling import classify_region
+from cervipath.workflows.grading import grade_slide
 from cervipath.workflows.training import shared_icc_setting
 
 
@@ -40,7 +41,7 @@ def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
         def work(job: Job) -> bytes:
             slide, cells = SuppliedSlide(request.image, job), Region(**request.cells.model_dump())
             check_colours(slide, classifier)
-            return classify_region(slide, classifier, cells, classifier.features.grading_step).tobytes()
+            return classify_region(slide, classifier, cells, classifier.grading_step).tobytes()
 
         return jobs.start(work, BYTES)
 

@@ -9,18 +9,19 @@ from cervipath.domain.diagnosis import Diagnosis
 from cervipath.evaluation.metrics import Confusion
 from cervipath.evaluation.truth import read_truth
 from cervipath.grading.thresholds import Rule
-from cervipath.pixels.classifier import Classifier
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
+from cervipath.tissue_maps.model import TissueModel
 from cervipath.workflows.evaluating import join_diagnoses, read_records
 from cervipath.workflows.inputs import loaded
+from cervipath.workflows.tissue_models import load_classifier
 
 _LOWEST, _HIGHEST = 0.05, 0.95
 
 
 @dataclass(frozen=True)
 class Calibration:
-    classifier: Classifier
+    classifier: TissueModel
     """An unsaved copy that holds the operating point."""
     operating_point: float
     flagged: Confusion
@@ -32,14 +33,14 @@ class Calibration:
 
 
 def calibrate(
-    results: PathLike, truth: PathLike, classifier: Classifier | PathLike, sensitivity: float = 0.95
+    results: PathLike, truth: PathLike, classifier: TissueModel | PathLike, sensitivity: float = 0.95
 ) -> Calibration:
     """The highest operating point at which a new HSIL patient is flagged with the given chance."""
     if not 0.5 <= sensitivity < 1:
         raise CervipathError(
             f"The sensitivity is {sensitivity:g}. Give a share from 0.5 to below 1, like 0.95."
         )
-    classifier, records = loaded(classifier), read_records(Path(results))
+    classifier, records = loaded(classifier, load_classifier), read_records(Path(results))
     pairs = join_diagnoses(records, read_truth(Path(truth))).pairs
     # Cross-validation's results come from several classifiers, and stand in for one of their recipe.
     made_by = [records[pair.folder]["provenance"] for pair in pairs]

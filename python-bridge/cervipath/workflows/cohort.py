@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cervipath.pixels.classifier import Classifier
 from cervipath.reports.cases import CaseRow
 from cervipath.reports.cohort import CASES_FILE, INDEX_FILE, SUMMARY_FILE, case_table, write_cohort
 from cervipath.reports.slide_folder import GRADES, SLIDE_FILES
@@ -14,18 +13,20 @@ from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.support.progress import Progress, no_progress
-from cervipath.workflows.grading import grade_slide, tissue_table
+from cervipath.tissue_maps.model import TissueModel, tissue_table
+from cervipath.workflows.grading import grade_slide
 from cervipath.workflows.inputs import loaded
 from cervipath.workflows.outlines import grade_outlines
 from cervipath.workflows.running.job import Job, Resources
 from cervipath.workflows.running.runner import run_job
+from cervipath.workflows.tissue_models import load_classifier
 
 _ALL_CORES = Resources()
 
 
 def grade_cohort(
     inputs: PathLike | Iterable[PathLike],
-    classifier: Classifier | PathLike | None,
+    classifier: TissueModel | PathLike | None,
     out: PathLike,
     *,
     pixel_size_um: float | None = None,
@@ -46,13 +47,13 @@ def grade_cohort(
     resources = Resources(workers, timeout_s, scheduler)
     images = find_inputs(inputs, pixel_size_um, images_in, case_key)
     cases = find_cases(images, case_key, case_pattern)
-    model = None if classifier is None else loaded(classifier)
+    model = None if classifier is None else loaded(classifier, load_classifier)
     return grade_inputs(images, model, Path(out), progress, cases, resources)
 
 
 def grade_inputs(
     images: Sequence[Input],
-    classifier: Classifier | None,
+    classifier: TissueModel | None,
     out: Path,
     progress: Progress,
     cases: Mapping[str, str] = {},
@@ -69,11 +70,12 @@ def grade_inputs(
         summarise=write_cohort,
         summaries=(SUMMARY_FILE, INDEX_FILE, *case_table(out / CASES_FILE, CaseRow._fields, bool(cases))),
         annotated=classifier is None,
+        on_gpu=bool(classifier and classifier.on_gpu),
     )
     return run_job(job, images, out, cases, resources, progress)
 
 
-def _grade(classifier: Classifier | None, image: Input, folder: Path, progress: Progress) -> None:
+def _grade(classifier: TissueModel | None, image: Input, folder: Path, progress: Progress) -> None:
     if classifier is None:
         with image.open() as slide:
             grade_outlines(slide, image.annotations, out=folder)

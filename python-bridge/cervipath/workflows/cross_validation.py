@@ -8,7 +8,7 @@ from cervipath.domain.diagnosis import Diagnosis
 from cervipath.evaluation.outcome import Evaluation
 from cervipath.evaluation.splits import grouped_folds
 from cervipath.evaluation.truth import Case, match_cases, read_truth
-from cervipath.pixels.recipes import load_recipe
+from cervipath.forest.recipes import load_recipe
 from cervipath.reports.evaluation import write_evaluation
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike

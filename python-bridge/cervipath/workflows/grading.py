@@ -9,11 +9,8 @@ from cervipath.domain.assessment import Reason
 from cervipath.domain.names import fingerprint
 from cervipath.domain.region import Region
 from cervipath.domain.result import Provenance, SlideResult
-from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue, tissue_named
+from cervipath.domain.tissue import SKIPPED, Tissue
 from cervipath.grading.rule import Rule, grade_label_map
-from cervipath.pixels.classifier import Classifier
-from cervipath.pixels.familiarity import unfamiliarity
-from cervipath.pixels.segmentation import vote_on_slide
 from cervipath.reports.slide_folder import write_slide_folder
 from cervipath.slides.appearance import measure_appearance
 from cervipath.slides.opening import PathLike
@@ -22,7 +19,11 @@ from cervipath.slides.tissue_mask import find_tissue
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.version import __version__
+from cervipath.tissue_maps.familiarity import unfamiliarity
+from cervipath.tissue_maps.model import TissueModel, check_colours, tissue_table
+from cervipath.tissue_maps.tiling import map_probabilities
 from cervipath.workflows.inputs import loaded, opened
+from cervipath.workflows.tissue_models import load_classifier
 
 _COARSEST_RELATIVE_PIXEL = 1.8
 _LEAST_JUDGED_AREA_UM2 = 10_000
@@ -30,18 +31,18 @@ _LEAST_JUDGED_AREA_UM2 = 10_000
 
 def grade_slide(
     slide: Slide | PathLike,
-    classifier: Classifier | PathLike,
+    classifier: TissueModel | PathLike,
     *,
     out: PathLike | None = None,
     pixel_size_um: float | None = None,
     progress: Progress = no_progress,
 ) -> SlideResult:
     """Grade a slide. With `out`, write its report and evidence into that folder too."""
-    classifier = loaded(classifier)
+    classifier = loaded(classifier, load_classifier)
     tissue_of_class = tissue_table(classifier)
-    step = classifier.features.grading_step
+    step = classifier.grading_step
     cell_um = classifier.pixel_size_um * step
-    with opened(slide, classifier, pixel_size_um) as source:
+    with opened(slide, pixel_size_um, classifier.notes.get("icc", False)) as source:
         _check_resolution(source, classifier)
         check_colours(source, classifier)
         labels, votes = _map_tissue(source, classifier, tissue_of_class, step, progress)
@@ -56,11 +57,12 @@ def grade_slide(
 
 
 def _map_tissue(
-    slide: Slide, classifier: Classifier, tissue_of_class: NDArray[np.uint8], step: int, progress: Progress
+    slide: Slide, classifier: TissueModel, tissue_of_class: NDArray[np.uint8], step: int, progress: Progress
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     """The label map and the vote shares, both by `Tissue`."""
     mask = find_tissue(slide)
-    labels, votes = vote_on_slide(slide, classifier, tissue_of_class, mask, step, progress)
+    votes = map_probabilities(slide, classifier, mask, progress)
+    labels = np.where(votes.any(axis=0), votes.argmax(axis=0), SKIPPED).astype(np.uint8)
     stained = mask.sample(Region(0, 0, *labels.shape[::-1]), classifier.pixel_size_um * step) > 0
     if Tissue.STROMA not in tissue_of_class:
         # One ignored class stands for glass and stroma alike, so stain has to tell them apart.
@@ -70,7 +72,7 @@ def _map_tissue(
 
 
 def _unfamiliarity(
-    slide: Slide, classifier: Classifier, labels: NDArray[np.uint8], cell_um: float
+    slide: Slide, classifier: TissueModel, labels: NDArray[np.uint8], cell_um: float
 ) -> Reason | None:
     stride = max(1, min(labels.shape) // 256)
     points_um = (np.argwhere(labels[::stride, ::stride] < Tissue.GLASS)[:, ::-1] * stride + 0.5) * cell_um
@@ -79,46 +81,7 @@ def _unfamiliarity(
     return unfamiliarity(measure_appearance(slide, points_um), classifier.notes.get("appearance", {}))
 
 
-def tissue_table(classifier: Classifier) -> NDArray[np.uint8]:
-    """The `Tissue` for each label that the classifier gives. Refuses one that could hide an HSIL."""
-    tissues = [_tissue_of(name) for name in classifier.class_names]
-    if None in tissues:
-        unknown = [
-            name for name, tissue in zip(classifier.class_names, tissues, strict=True) if tissue is None
-        ]
-        problem = f"Cervipath does not know {', '.join(unknown)}"
-    elif Tissue.HSIL not in tissues:
-        problem = "none is HSIL, so it would miss every HSIL"
-    elif not {Tissue.LSIL, Tissue.EXOCERVIX} & set(tissues):
-        problem = "none is normal or LSIL epithelium"
-    elif set(tissues) <= set(SQUAMOUS):
-        problem = "none is stroma or ignored, so it would take all tissue for epithelium"
-    else:
-        return np.array(tissues + [SKIPPED] * (256 - len(tissues)), np.uint8)
-    raise CervipathError(
-        f"{classifier.name} cannot grade. Its classes are {', '.join(classifier.class_names)}, "
-        f"and {problem}. Train one with annotations of HSIL, LSIL, Exocervical mucosa, Stroma and Ignore*."
-    )
-
-
-def _tissue_of(class_name: str) -> Tissue | None:
-    tissue = tissue_named(class_name)
-    return Tissue.GLASS if tissue is None and class_name.endswith("*") else tissue
-
-
-def check_colours(slide: Slide, classifier: Classifier) -> None:
-    """An ICC profile shifts every colour, so a classifier holds only for the setting it was trained with."""
-    trained_with_icc = classifier.notes.get("icc", False)
-    if trained_with_icc != slide.icc_applied:
-        trained, read, setting = ("with", "without", "on") if trained_with_icc else ("without", "with", "off")
-        raise CervipathError(
-            f"{classifier.name} was trained {trained} ICC colour profiles, but {slide.name} is read "
-            f"{read} one. Turn QuPath's OpenSlide ICC preference {setting}, add the image to the project "
-            "again and grade it there, or train a classifier on images read like this one."
-        )
-
-
-def _check_resolution(slide: Slide, classifier: Classifier) -> None:
+def _check_resolution(slide: Slide, classifier: TissueModel) -> None:
     if slide.pixel_size_um > _COARSEST_RELATIVE_PIXEL * classifier.pixel_size_um:
         raise CervipathError(
             f"{slide.name} has pixels of {slide.pixel_size_um:.3g} µm, too coarse for a classifier "
@@ -126,7 +89,7 @@ def _check_resolution(slide: Slide, classifier: Classifier) -> None:
         )
 
 
-def _provenance(classifier: Classifier, step: int) -> Provenance:
+def _provenance(classifier: TissueModel, step: int) -> Provenance:
     training_slides = classifier.notes.get("training_slides")
     return Provenance(
         classifier_name=classifier.name,
@@ -137,5 +100,5 @@ def _provenance(classifier: Classifier, step: int) -> Provenance:
         step=step,
         synthetic=classifier.notes.get("synthetic", False),
         version=__version__,
-        training_slides=training_slides and tuple(map(fingerprint, training_slides)),
+        training_slides=None if training_slides is None else tuple(map(fingerprint, training_slides)),
     )

@@ -1,21 +1,23 @@
 """Arguments that may be an object or the path of its file."""
 
+import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TypeVar
 
-from cervipath.pixels.classifier import Classifier
-from cervipath.pixels.loading import load_classifier
 from cervipath.slides.opening import PathLike, open_slide
 from cervipath.slides.slide import Slide
 
+Model = TypeVar("Model")
 
-def loaded(classifier: Classifier | PathLike) -> Classifier:
-    return classifier if isinstance(classifier, Classifier) else load_classifier(classifier)
+
+def loaded(model: Model | PathLike, load: Callable[[Path], Model]) -> Model:
+    return load(Path(model)) if isinstance(model, str | os.PathLike) else model
 
 
 def opened(
-    slide: Slide | PathLike, classifier: Classifier, pixel_size_um: float | None
+    slide: Slide | PathLike, pixel_size_um: float | None, icc: bool = False
 ) -> AbstractContextManager[Slide]:
-    """A file is read with the classifier's ICC setting. A slide that the caller opened stays open."""
-    if isinstance(slide, Slide):
-        return nullcontext(slide)
-    return open_slide(slide, pixel_size_um, icc=classifier.notes.get("icc", False))
+    """A slide that the caller opened stays open."""
+    return nullcontext(slide) if isinstance(slide, Slide) else open_slide(slide, pixel_size_um, icc=icc)

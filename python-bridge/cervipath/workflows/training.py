@@ -3,14 +3,14 @@
 import warnings
 from collections.abc import Iterable, Sequence
 
-from cervipath.pixels.classifier import Classifier
-from cervipath.pixels.recipes import Recipe, load_recipe
-from cervipath.pixels.sampling import TrainingImage
-from cervipath.pixels.training import train
+from cervipath.forest.classifier import Classifier
+from cervipath.forest.recipes import Recipe, load_recipe
+from cervipath.forest.training import train
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.progress import Progress, no_progress
+from cervipath.tissue_maps.painted import TrainingImage
 
 
 def train_classifier(

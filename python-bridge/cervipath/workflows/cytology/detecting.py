@@ -19,7 +19,8 @@ from cervipath.slides.opening import PathLike, open_slide
 from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.progress import Progress, no_progress
-from cervipath.workflows.running.job import Job, Resources
+from cervipath.workflows.inputs import loaded
+from cervipath.workflows.running.job import Job, Resources, network_terms
 from cervipath.workflows.running.runner import run_job
 
 
@@ -32,7 +33,7 @@ def detect_cells(
     progress: Progress = no_progress,
 ) -> Detections:
     """Find the cells of one image or slide. With `out`, write its table, detections and gallery there."""
-    detector = _loaded(model)
+    detector = loaded(model, load_detector)
     if not isinstance(slide, Slide):
         supplied_um = _camera_size(Path(slide), detector) if pixel_size_um is None else pixel_size_um
         if pixel_size_um is None and supplied_um:
@@ -61,17 +62,16 @@ def detect_cell_cohort(
     progress: Progress = no_progress,
 ) -> list[SearchedSlide]:
     """Search images and slides, and return them most suspicious first. One bad slide stops no other."""
-    detector, images = _loaded(model), find_inputs(inputs, pixel_size_um, images_in, case_key)
+    detector, images = loaded(model, load_detector), find_inputs(inputs, pixel_size_um, images_in, case_key)
     _assume_cameras(images, detector)
     job = Job(
         kind="cell detections",
         stage="Searching images",
         work=partial(_search, detector),
         files=FILES,
-        settings={"model": detector.network.sha256, "model_name": detector.network.name},
         summarise=write_cell_cohort,
         summaries=SUMMARIES,
-        on_gpu=detector.network.on_gpu,
+        **network_terms(detector.network),
     )
     cases, resources = find_cases(images, case_key, case_pattern), Resources(workers, timeout_s, scheduler)
     return run_job(job, images, out, cases, resources, progress)
@@ -83,10 +83,6 @@ def _search(detector: Detector, image: Input, folder: Path, progress: Progress) 
         if isinstance(image, FileInput) and not image.source:
             slide = with_jpeg_level(slide, image.path, detector.notes.pixel_size_um)
         detect_cells(slide, detector, out=folder, progress=progress)
-
-
-def _loaded(model: Detector | PathLike) -> Detector:
-    return model if isinstance(model, Detector) else load_detector(Path(model))
 
 
 def _assume_cameras(images: Sequence[Input], detector: Detector) -> None:

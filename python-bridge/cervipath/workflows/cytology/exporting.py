@@ -15,7 +15,7 @@ from cervipath.cytology.pictures import padded, whole_picture
 from cervipath.cytology.recipe import Recipe
 from cervipath.cytology.runs import FLOAT_MODEL_FILE, MODEL_FILE, ULTRALYTICS_FILE
 from cervipath.cytology.scoring import choose_thresholds, tallies, total
-from cervipath.networks.export import with_notes
+from cervipath.networks.notes import with_notes
 from cervipath.networks.runtime import Network
 from cervipath.slides.slide import Rgb
 from cervipath.support.files import write_atomically

@@ -13,24 +13,15 @@ from cervipath.cytology.detection import candidates_of
 from cervipath.cytology.model import Detector
 from cervipath.cytology.network import Weights, read_weights, weight_bytes
 from cervipath.cytology.recipe import Recipe
-from cervipath.cytology.runs import (
-    CHECKPOINT_FILE,
-    MODEL_FILE,
-    RECORD_FILE,
-    SCORES_FILE,
-    WEIGHTS_FILE,
-    Run,
-    Score,
-    read_run,
-)
+from cervipath.cytology.runs import MODEL_FILE, SCORES_FILE, Run, Score, read_run
 from cervipath.cytology.scoring import row_names, tallies, total
 from cervipath.cytology.training import Descent
+from cervipath.networks.run_folder import CHECKPOINT_FILE, RECORD_FILE, WEIGHTS_FILE, claim_folder
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.tables import write_table
-from cervipath.workflows.claiming import claim_folder
 from cervipath.workflows.cytology.exporting import export_detector
 
 

@@ -10,12 +10,12 @@ from cervipath.cytology.dataset import MANIFEST
 from cervipath.fusion.comparison import Comparison, compare
 from cervipath.fusion.learner import Learner
 from cervipath.fusion.schedule import Plan, train_family
+from cervipath.networks.run_folder import claim_folder
 from cervipath.reports.fusion import model_file, write_fusion_report
 from cervipath.slides.opening import PathLike, as_paths
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.tables import plain
-from cervipath.workflows.claiming import claim_folder
 
 _STEPS_FOLDER = "steps"
 

@@ -11,17 +11,18 @@ from scipy.special import expit
 import cervipath.workflows.patches.extra  # noqa: F401
 from cervipath.evaluation.metrics import Confusion, auc
 from cervipath.fusion.learner import Evidence, Transfer
-from cervipath.networks.export import with_notes
+from cervipath.networks.checkpoints import load_tensors, save_tensors
+from cervipath.networks.notes import with_notes
+from cervipath.networks.run_folder import CHECKPOINT_FILE, WEIGHTS_FILE
 from cervipath.patches.batches import logits_of
 from cervipath.patches.export import checked_onnx
 from cervipath.patches.model import ModelNotes
 from cervipath.patches.network import PatchNetwork
 from cervipath.patches.probe import FeatureStore
 from cervipath.patches.recipe import Recipe
-from cervipath.patches.runs import CHECKPOINT_FILE, FEATURES_FILE, WEIGHTS_FILE
+from cervipath.patches.runs import FEATURES_FILE
 from cervipath.patches.samples import Indices
 from cervipath.patches.table import read_patch_table
-from cervipath.patches.tensor_files import load_tensors, save_tensors
 from cervipath.patches.training import fit
 from cervipath.slides.cases import one_spelling
 from cervipath.support.errors import CervipathError

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cervipath.workflows.patches.extra  # noqa: F401
 from cervipath.evaluation.folds import CrossValidation, summarise
+from cervipath.networks.run_folder import claim_folder
 from cervipath.patches.cross_validation import baseline_methods, cross_validate, network_method
 from cervipath.patches.network import PatchNetwork
 from cervipath.patches.recipe import Recipe, load_recipe
@@ -14,7 +15,6 @@ from cervipath.reports.patch_evaluation import write_patch_evaluation
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress, no_progress
-from cervipath.workflows.claiming import claim_folder
 
 
 def evaluate_patch_model(

@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 import cervipath.workflows.patches.extra  # noqa: F401
-from cervipath.networks.export import with_notes
+from cervipath.networks.checkpoints import load_tensors
+from cervipath.networks.notes import with_notes
+from cervipath.networks.run_folder import WEIGHTS_FILE
 from cervipath.patches.export import Int8Check, checked_onnx, try_int8
 from cervipath.patches.model import ModelNotes
 from cervipath.patches.network import PatchNetwork
 from cervipath.patches.preprocessing import Preprocessing
-from cervipath.patches.runs import WEIGHTS_FILE, Run, read_run
+from cervipath.patches.runs import Run, read_run
 from cervipath.patches.samples import Samples
 from cervipath.patches.table import read_patch_table
-from cervipath.patches.tensor_files import load_tensors
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.files import check_output, write_atomically

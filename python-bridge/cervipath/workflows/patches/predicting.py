@@ -13,10 +13,11 @@ from cervipath.reports.patch_cohort import PATIENT_COLUMNS, PATIENTS_FILE, Score
 from cervipath.reports.patch_slide import PATCH_FILES, write_patch_folder
 from cervipath.slides.cases import PATIENT_FIRST, find_cases
 from cervipath.slides.inputs import Input, find_inputs
-from cervipath.slides.opening import PathLike, open_slide
+from cervipath.slides.opening import PathLike
 from cervipath.slides.slide import Slide
 from cervipath.support.progress import Progress, no_progress
-from cervipath.workflows.running.job import Job, Resources
+from cervipath.workflows.inputs import loaded, opened
+from cervipath.workflows.running.job import Job, Resources, network_terms
 from cervipath.workflows.running.runner import run_job
 
 
@@ -29,13 +30,11 @@ def predict_patches(
     progress: Progress = no_progress,
 ) -> Prediction:
     """Score one slide's patches. With `out`, write its heat map, tiles and report there."""
-    model = _loaded(model)
-    if not isinstance(slide, Slide):
-        with open_slide(slide, pixel_size_um) as opened:
-            return predict_patches(opened, model, out=out, progress=progress)
-    prediction = predict(slide, model, progress)
-    if out is not None:
-        write_patch_folder(Path(out), prediction, slide, model)
+    network = loaded(model, load_patch_model)
+    with opened(slide, pixel_size_um) as source:
+        prediction = predict(source, network, progress)
+        if out is not None:
+            write_patch_folder(Path(out), prediction, source, network)
     return prediction
 
 
@@ -55,7 +54,7 @@ def predict_patch_cohort(
     progress: Progress = no_progress,
 ) -> list[ScoredSlide]:
     """Score slides, and return them most suspicious first. It runs as `grade_cohort` does."""
-    resources, model = Resources(workers, timeout_s, scheduler), _loaded(model)
+    resources, model = Resources(workers, timeout_s, scheduler), loaded(model, load_patch_model)
     images = find_inputs(inputs, pixel_size_um, images_in, patient_key)
     if patients:
         whose = find_patients(images, Path(patients), None)
@@ -66,14 +65,13 @@ def predict_patch_cohort(
         stage="Scoring slides",
         work=partial(_score, model),
         files=PATCH_FILES,
-        settings={"model": model.network.sha256, "model_name": model.network.name},
         summarise=partial(write_patch_cohort, model=model),
         summaries=(
             SUMMARY_FILE,
             INDEX_FILE,
             *case_table(Path(out, PATIENTS_FILE), PATIENT_COLUMNS, bool(whose)),
         ),
-        on_gpu=model.network.on_gpu,
+        **network_terms(model.network),
     )
     return run_job(job, images, out, whose, resources, progress)
 
@@ -81,7 +79,3 @@ def predict_patch_cohort(
 def _score(model: PatchModel, image: Input, folder: Path, progress: Progress) -> None:
     with image.open(icc=False) as slide:
         predict_patches(slide, model, out=folder, progress=progress)
-
-
-def _loaded(model: PatchModel | PathLike) -> PatchModel:
-    return model if isinstance(model, PatchModel) else load_patch_model(Path(model))

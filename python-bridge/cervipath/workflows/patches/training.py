@@ -5,30 +5,20 @@ from pathlib import Path
 
 import cervipath.workflows.patches.extra  # noqa: F401
 from cervipath.evaluation.metrics import auc
+from cervipath.networks.checkpoints import Weights, save_tensors
+from cervipath.networks.run_folder import CHECKPOINT_FILE, RECORD_FILE, WEIGHTS_FILE, claim_folder
 from cervipath.patches.cells import read_cells
-from cervipath.patches.network import Weights
 from cervipath.patches.preprocessing import Preprocessing
 from cervipath.patches.probe import FeatureStore
 from cervipath.patches.recipe import Recipe, load_recipe
-from cervipath.patches.runs import (
-    CHECKPOINT_FILE,
-    FEATURES_FILE,
-    RECORD_FILE,
-    WEIGHTS_FILE,
-    Run,
-    read_run,
-    read_trunk,
-    run_settings,
-)
+from cervipath.patches.runs import FEATURES_FILE, Run, read_run, read_trunk, run_settings
 from cervipath.patches.samples import Samples
 from cervipath.patches.table import read_patch_table
-from cervipath.patches.tensor_files import save_tensors
 from cervipath.patches.training import fit
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathWarning
 from cervipath.support.files import write_atomically
 from cervipath.support.progress import Progress, no_progress
-from cervipath.workflows.claiming import claim_folder
 
 
 def train_patch_model(

@@ -10,6 +10,7 @@ from cervipath.support.fingerprints import Fingerprint
 from cervipath.support.progress import Progress
 
 if TYPE_CHECKING:
+    from cervipath.networks.runtime import Network
     from cervipath.slides.inputs import FileInput, Input
 
 DEFAULT_TIMEOUT_S = 3600
@@ -42,6 +43,11 @@ class Job(Generic[Row]):
     annotated: bool = False
     """The result depends on the slide's annotations."""
     on_gpu: bool = False
+
+
+def network_terms(network: "Network") -> dict[str, Any]:
+    """The fields of a `Job` that runs this network."""
+    return {"settings": {"model": network.sha256, "model_name": network.name}, "on_gpu": network.on_gpu}
 
 
 @dataclass(frozen=True)

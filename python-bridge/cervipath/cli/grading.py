@@ -1,0 +1,166 @@
+"""The commands that train and apply pixel classifiers. Each imports its work when it runs."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cervipath.cli.options import (
+    CaseKey,
+    CasePattern,
+    ClassifierFile,
+    ClassSet,
+    ImagesIn,
+    Inputs,
+    PixelSize,
+    Scheduler,
+    Seed,
+    Timeout,
+    Workers,
+)
+from cervipath.cli.patches import show_patch_demo
+from cervipath.cli.terminal import (
+    MOST_ROWS_SHOWN,
+    complain,
+    finish,
+    percent,
+    progress_bars,
+    resumable_work,
+    say,
+    show_table,
+)
+from cervipath.support.errors import CervipathError
+from cervipath.support.files import check_output
+
+_NOT_A_DEVICE = "Cervipath is research and teaching software, not a medical device."
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the slides and results go.")] = Path(
+        "cervipath-demo"
+    ),
+    patches: Annotated[
+        bool, typer.Option("--patches", help="Train a patch model too. Needs the train extra.")
+    ] = False,
+) -> None:
+    """Train on synthetic biopsies, and grade others."""
+    from cervipath.workflows.demo import run_demo
+
+    if patches:
+        import cervipath.workflows.patches.extra  # noqa: F401  (refuses before any work is done)
+
+    say("These slides are synthetic. A classifier trained on them is of no use on real tissue.")
+    with progress_bars() as progress:
+        outcome = run_demo(out, progress)
+    show_table(["Synthetic slide", "Truth", "Grade"], [(s.name, s.truth, s.grade) for s in outcome.slides])
+    say(f"\n{_NOT_A_DEVICE}\nAll slides: {outcome.index.resolve()}")
+    say(f"Open this report: {outcome.report.resolve()}")
+    if patches:
+        show_patch_demo(out)
+
+
+def train(
+    inputs: Inputs,
+    out: Annotated[Path, typer.Option(metavar="FILE.json", help="The classifier to write.")],
+    classes: Annotated[ClassSet, typer.Option(help="The class set.")] = ClassSet.EIGHT,
+    features: Annotated[str, typer.Option(metavar="texture|paper", help="The feature recipe.")] = "texture",
+    pixel_size: PixelSize = None,
+    images_in: ImagesIn = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a pixel classifier. It learns from a project, or the <stem>.geojson beside each image."""
+    from cervipath.tissue_maps.model import tissue_table
+    from cervipath.workflows.training import train_classifier
+
+    check_output(out, (".json",))
+    with progress_bars() as progress:
+        classifier = train_classifier(
+            inputs,
+            int(classes),
+            features,
+            pixel_size_um=pixel_size,
+            images_in=images_in or (),
+            seed=seed,
+            progress=progress,
+        )
+    classifier.save(out)
+    learnt = classifier.notes["classes"]
+    show_table(
+        ["Class", "Slides", "Samples", "Accuracy on held-out slides"],
+        [(name, c["slides"], c["samples"], percent(c["held_out_accuracy"])) for name, c in learnt.items()],
+    )
+    if any(each["held_out_accuracy"] is None for each in learnt.values()):
+        say("A class marked – lies on too few slides to hold one out. Annotate it on more.")
+    say(f"\nWrote {out}: {classifier.forest.tree_count} trees, {classifier.forest.node_count:,} nodes.")
+    try:
+        tissue_table(classifier)
+    except CervipathError as error:
+        complain(f"Warning: {error}")
+
+
+def segment(
+    slide: Annotated[Path, typer.Argument(metavar="SLIDE", help="A slide or a plain image.")],
+    classifier: ClassifierFile,
+    out: Annotated[Path, typer.Option(metavar="MAP.tif", help="The label map to write.")],
+    pixel_size: PixelSize = None,
+) -> None:
+    """Classify every tissue pixel of a slide, as QuPath would."""
+    from cervipath.workflows.segmenting import segment_slide
+    from cervipath.workflows.tissue_models import load_classifier
+
+    model = load_classifier(classifier)
+    with progress_bars() as progress:
+        segment_slide(slide, model, out, pixel_size_um=pixel_size, progress=progress)
+    legend = ", ".join(f"{index} {name}" for index, name in enumerate(model.class_names))
+    say(f"Wrote {out} at {model.pixel_size_um:g} µm/px: {legend}, 255 skipped glass.")
+
+
+def grade(
+    inputs: Inputs,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")],
+    classifier: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="From `cervipath train` or QuPath.")
+    ] = None,
+    outlines: Annotated[
+        bool,
+        typer.Option("--outlines", help="Grade your own outlines of the epithelium, with no classifier."),
+    ] = False,
+    case_key: CaseKey = None,
+    case_pattern: CasePattern = None,
+    pixel_size: PixelSize = None,
+    images_in: ImagesIn = None,
+    workers: Workers = None,
+    timeout: Timeout = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Grade slides, and write a report for each. A rerun skips those that are finished and unchanged."""
+    if outlines == (classifier is not None):
+        raise typer.BadParameter("give either --classifier FILE.json or --outlines.")
+    from cervipath.reports.cohort import CASES_FILE, INDEX_FILE
+    from cervipath.workflows.cohort import grade_cohort
+
+    with resumable_work() as progress:
+        rows = grade_cohort(
+            inputs,
+            classifier,
+            out,
+            pixel_size_um=pixel_size,
+            images_in=images_in or (),
+            case_key=case_key,
+            case_pattern=case_pattern,
+            workers=workers,
+            timeout_s=timeout,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    graded = [row for row in rows if row.grade]
+    if graded:
+        cells = [(row.slide, row.grade, f"{row.score:.2f}", percent(row.involvement)) for row in graded]
+        show_table(["Slide", "Grade", "Score", "Involvement"], cells[:MOST_ROWS_SHOWN])
+        counts = ", ".join(f"{count} {grade}" for grade, count in Counter(r.grade for r in graded).items())
+        say(f"\nGraded {len(graded)} of {len(rows)}: {counts}.\n{_NOT_A_DEVICE}")
+        if any(row.case for row in rows):
+            say(f"Cases: {(out / CASES_FILE).resolve()}")
+        say(f"Open {(out / INDEX_FILE).resolve()}")
+    finish((row.error for row in rows), "Not graded")

@@ -1,0 +1,1 @@
+"""QuPath's pixel classifier: its file, op graph, features, trees and training."""

@@ -1,0 +1,1 @@
+"""What both tissue models share: their interface and notes, tiling, painted areas and familiarity."""

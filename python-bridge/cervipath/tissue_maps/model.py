@@ -1,0 +1,117 @@
+"""The one interface to a tissue model. Nothing above this package asks which kind it has."""
+
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar, Self, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cervipath.domain.region import Region
+from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue, tissue_named
+from cervipath.slides.slide import Rgb, Slide
+from cervipath.support.errors import CervipathError
+from cervipath.support.files import write_atomically
+from cervipath.tissue_maps.notes import FORMAT_VERSION, Notes
+
+Labels = NDArray[np.uint8]
+Shares = NDArray[np.uint8]
+"""Probabilities from 0 to 255, with one class to each plane or row."""
+
+
+class TissueModel(ABC):
+    """Turns pixels into class probabilities, on a grid of cells that are `step` pixels wide."""
+
+    suffix: ClassVar[str]
+    name: str
+    notes: Notes
+    class_names: tuple[str, ...]
+    class_colors: Sequence[tuple[int, int, int]]
+    pixel_size_um: float
+    grading_step: int
+    finest_step: int
+    on_gpu = False
+    _sha256: str | None = None
+
+    @abstractmethod
+    def pixels_for(self, slide: Slide, cells: Region, step: int) -> Rgb:
+        """The cells' pixels, with an equal margin all round."""
+
+    @abstractmethod
+    def probabilities(self, rgb: Rgb, wanted: NDArray[np.bool_]) -> Shares:
+        """Shape (classes, wanted cells), at the grading step. Each column sums to 255 at most."""
+
+    @abstractmethod
+    def classes(self, rgb: Rgb, step: int, wanted: NDArray[np.bool_]) -> Labels:
+        """The class of each wanted cell."""
+
+    @abstractmethod
+    def to_bytes(self) -> bytes: ...
+
+    @abstractmethod
+    def _copy(self, notes: Notes) -> Self: ...
+
+    def with_notes(self, **notes: Unpack[Notes]) -> Self:
+        """An unsaved copy with these notes added."""
+        return self._copy({**self.notes, **notes, "format_version": FORMAT_VERSION})
+
+    @property
+    def cell_size_um(self) -> float:
+        return self.pixel_size_um * self.grading_step
+
+    @property
+    def sha256(self) -> str:
+        """Of the file that it was read from, or that `save` writes."""
+        self._sha256 = self._sha256 or hashlib.sha256(self.to_bytes()).hexdigest()
+        return self._sha256
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        content = self.to_bytes()
+        write_atomically(Path(path), content)
+        self.name, self._sha256 = Path(path).name, hashlib.sha256(content).hexdigest()
+
+    def __repr__(self) -> str:
+        classes = ", ".join(self.class_names)
+        return f"<{type(self).__name__} {self.name!r}: {classes} at {self.pixel_size_um:g} µm/px>"
+
+
+def tissue_table(classifier: TissueModel) -> Labels:
+    """The `Tissue` for each label that the classifier gives. Refuses one that could hide an HSIL."""
+    tissues = [_tissue_of(name) for name in classifier.class_names]
+    if None in tissues:
+        unknown = [
+            name for name, tissue in zip(classifier.class_names, tissues, strict=True) if tissue is None
+        ]
+        problem = f"Cervipath does not know {', '.join(unknown)}"
+    elif Tissue.HSIL not in tissues:
+        problem = "none is HSIL, so it would miss every HSIL"
+    elif not {Tissue.LSIL, Tissue.EXOCERVIX} & set(tissues):
+        problem = "none is normal or LSIL epithelium"
+    elif set(tissues) <= set(SQUAMOUS):
+        problem = "none is stroma or ignored, so it would take all tissue for epithelium"
+    else:
+        return np.array(tissues + [SKIPPED] * (256 - len(tissues)), np.uint8)
+    raise CervipathError(
+        f"{classifier.name} cannot grade. Its classes are {', '.join(classifier.class_names)}, "
+        f"and {problem}. Train one with annotations of HSIL, LSIL, Exocervical mucosa, Stroma and Ignore*."
+    )
+
+
+def _tissue_of(class_name: str) -> Tissue | None:
+    tissue = tissue_named(class_name)
+    return Tissue.GLASS if tissue is None and class_name.endswith("*") else tissue
+
+
+def check_colours(slide: Slide, classifier: TissueModel) -> None:
+    """An ICC profile shifts every colour, so a classifier holds only for the setting it was trained with."""
+    trained_with_icc = classifier.notes.get("icc", False)
+    if trained_with_icc != slide.icc_applied:
+        trained, read, setting = ("with", "without", "on") if trained_with_icc else ("without", "with", "off")
+        raise CervipathError(
+            f"{classifier.name} was trained {trained} ICC colour profiles, but {slide.name} is read "
+            f"{read} one. Turn QuPath's OpenSlide ICC preference {setting}, add the image to the project "
+            "again and grade it there, or train a classifier on images read like this one."
+        )

@@ -1,0 +1,53 @@
+"""What a tissue model knows of its own training. People edit this by hand, so it is checked on loading."""
+
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
+
+from cervipath.support.errors import CervipathError
+
+FORMAT_VERSION = 1
+
+_CONFIG = ConfigDict(strict=True, extra="allow", allow_inf_nan=False)
+Share = Annotated[float, Field(gt=0, lt=1)]
+Ranges = dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]]
+"""The lowest and highest value of each `Appearance` field."""
+
+
+@with_config(_CONFIG)
+class LearntClass(TypedDict, total=False):
+    slides: int
+    samples: int
+    held_out_accuracy: float | None
+
+
+@with_config(_CONFIG)
+class Notes(TypedDict, total=False):
+    """A file that QuPath saved has none of these."""
+
+    format_version: int
+    version: str
+    recipe: str | None
+    seed: int
+    synthetic: bool
+    icc: bool
+    training_slides: list[str]
+    appearance: Ranges
+    unused_annotations: dict[str, int]
+    classes: dict[str, LearntClass]
+    operating_point: Share
+
+
+_NOTES = TypeAdapter(Notes)
+
+
+def check_notes(notes: Any, name: str) -> None:
+    """An operating point typed as 50, or "false" in quotes, would change grades without a word."""
+    if notes.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise CervipathError(f"{name} was written by a later Cervipath. Upgrade Cervipath to use it.")
+    try:
+        _NOTES.validate_python(notes)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ValueError(f"its {fault['loc'][0]} is not valid: {fault['msg']}") from None

@@ -1,0 +1,100 @@
+"""The areas that a user has painted, ready to learn from."""
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from cervipath.domain.tissue import Tissue
+from cervipath.slides.annotations import Annotation, polygons_in, warn_if_off_image
+from cervipath.slides.appearance import Appearance, measure_appearance
+from cervipath.slides.slide import Slide
+from cervipath.support.errors import CervipathWarning
+from cervipath.support.threads import map_in_threads
+from cervipath.tissue_maps.familiarity import appearance_ranges
+from cervipath.tissue_maps.notes import Notes
+
+CLASS_NAMES = ", ".join(tissue.label for tissue in Tissue)
+_POINT_RADIUS_PIXELS = 0.75
+
+
+@dataclass(frozen=True)
+class TrainingImage:
+    name: str
+    open: Callable[[], AbstractContextManager[Slide]]
+    annotations: Sequence[Annotation]
+
+
+Painted = dict[Tissue, NDArray[np.object_]]
+"""One image's polygons by class, in pixels at the model's resolution."""
+
+
+def painted_areas(image: TrainingImage, pixel_size_um: float) -> Painted:
+    """Points and lines become a pixel or two wide. Where classes overlap, the smaller annotation wins."""
+    with image.open() as slide:
+        scale = np.array([slide.pixel_width_um, slide.pixel_height_um]) / pixel_size_um
+        frame = shapely.box(*slide.extent(pixel_size_um))
+        warn_if_off_image(image.annotations, slide)
+    known = [annotation for annotation in image.annotations if annotation.tissue is not None]
+    scaled = shapely.transform(np.array([each.geometry for each in known], object), lambda xy: xy * scale)
+    shapes = np.array([s if s.area else s.buffer(_POINT_RADIUS_PIXELS, quad_segs=2) for s in scaled], object)
+    shapes = shapely.intersection(shapely.make_valid(shapes), frame)
+    areas, tree = shapely.area(shapes), shapely.STRtree(shapes)
+    painted: dict[Tissue | None, list[shapely.Geometry]] = defaultdict(list)
+    for annotation, shape, area in zip(known, shapes, areas, strict=True):
+        rivals = [i for i in tree.query(shape) if known[i].tissue != annotation.tissue and areas[i] <= area]
+        own = shape.difference(shapely.union_all(shapes[rivals])) if rivals else shape
+        painted[annotation.tissue] += [part for part in polygons_in(own) if part.area > 0.1]
+    return {
+        tissue: np.array(parts, object) for tissue, parts in painted.items() if tissue is not None and parts
+    }
+
+
+def painted_appearance(image: TrainingImage, painted: Painted, pixel_size_um: float) -> Appearance | None:
+    """How the slide looks where its tissue was annotated."""
+    polygons = [polygon for tissue, parts in painted.items() if tissue != Tissue.GLASS for polygon in parts]
+    points_um = shapely.get_coordinates(shapely.point_on_surface(polygons)) * pixel_size_um
+    with image.open() as slide:
+        return measure_appearance(slide, points_um)
+
+
+def training_notes(images: list[TrainingImage], painted: list[Painted], pixel_size_um: float) -> Notes:
+    looks = map_in_threads(
+        lambda each: painted_appearance(*each, pixel_size_um), zip(images, painted, strict=True)
+    )
+    return {"training_slides": [image.name for image in images], "appearance": appearance_ranges(list(looks))}
+
+
+def unused_annotations(images: Sequence[TrainingImage]) -> dict[str, int]:
+    annotations = (annotation for image in images for annotation in image.annotations)
+    unused = Counter(each.class_name or "(no class)" for each in annotations if each.tissue is None)
+    if unused:
+        listing = ", ".join(f"{name} ({count})" for name, count in unused.most_common())
+        _warn(f"Annotations of unknown classes were not used: {listing}. The classes are {CLASS_NAMES}.")
+    return dict(unused)
+
+
+def paint(images: Sequence[TrainingImage], pixel_size_um: float) -> tuple[list[TrainingImage], list[Painted]]:
+    """The images that have something to learn from, and their areas."""
+    usable, painted = [], []
+    for image in images:
+        areas = painted_areas(image, pixel_size_um)
+        lost = {t.label for each in image.annotations if (t := each.tissue) is not None and t not in areas}
+        if lost:
+            _warn(
+                f"In {image.name}, the annotations of {', '.join(sorted(lost))} lie outside the image or "
+                "under another class, and were not used. Check that they belong to this image."
+            )
+        if areas:
+            usable.append(image)
+            painted.append(areas)
+    return usable, painted
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, CervipathWarning, stacklevel=2)

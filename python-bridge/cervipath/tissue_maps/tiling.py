@@ -1,0 +1,94 @@
+"""Classifying a slide, tile by tile."""
+
+from collections.abc import Callable, Iterator
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cervipath.domain.region import Region
+from cervipath.domain.tissue import SKIPPED, Tissue
+from cervipath.slides.slide import Slide
+from cervipath.slides.tissue_mask import Mask, TissueMask
+from cervipath.support.progress import Progress, no_progress
+from cervipath.support.threads import Result, map_in_threads
+from cervipath.tissue_maps.model import Labels, Shares, TissueModel, tissue_table
+
+
+def tile_size(step: int) -> int:
+    """In cells. A coarse step affords larger tiles, which spend less on their margins."""
+    return 512 if step == 1 else 1024 // step
+
+
+def cell_extent(slide: Slide, pixel_size_um: float, step: int) -> Region:
+    """The cells whose middle pixel lies on the slide."""
+    _, _, width, height = slide.extent(pixel_size_um)
+    return Region(0, 0, *(max(1, len(range(step // 2, size, step))) for size in (width, height)))
+
+
+def classify_region(
+    slide: Slide, model: TissueModel, cells: Region, step: int = 1, wanted: Mask | None = None
+) -> Labels:
+    """Class indices in the model's own order, and `SKIPPED` for the cells not wanted."""
+    labels = np.full((cells.height, cells.width), SKIPPED, np.uint8)
+    wanted = np.ones_like(labels) if wanted is None else wanted
+    if wanted.any():
+        box, inside = _box_round(cells, wanted)
+        labels[wanted > 0] = model.classes(model.pixels_for(slide, box, step), step, inside)
+    return labels
+
+
+def classify_tiles(
+    slide: Slide, model: TissueModel, mask: TissueMask, progress: Progress = no_progress
+) -> Iterator[Labels]:
+    """Every tile in reading order, at the model's finest step, with glass skipped."""
+    step = model.finest_step
+    return _over_tiles(
+        slide,
+        model,
+        mask,
+        step,
+        progress,
+        lambda tile, wanted: classify_region(slide, model, tile, step, wanted),
+    )
+
+
+def map_probabilities(
+    slide: Slide, model: TissueModel, mask: TissueMask, progress: Progress = no_progress
+) -> Shares:
+    """Shape (`Tissue`, height, width), at the grading step. Skipped glass is 0 throughout."""
+    step, tissue_of_class = model.grading_step, tissue_table(model)
+    extent = cell_extent(slide, model.pixel_size_um, step)
+    shares = np.zeros((len(Tissue), extent.height, extent.width), np.uint8)
+
+    def work(tile: Region, wanted: Mask) -> None:
+        if wanted.any():
+            box, inside = _box_round(tile, wanted)
+            probabilities = model.probabilities(model.pixels_for(slide, box, step), inside)
+            for tissue, values in zip(tissue_of_class, probabilities, strict=False):
+                shares[tissue][box.slices][inside] += values
+
+    list(_over_tiles(slide, model, mask, step, progress, work))
+    return shares
+
+
+def _box_round(tile: Region, wanted: Mask) -> tuple[Region, NDArray[np.bool_]]:
+    """The least box that holds a tile's wanted cells, and which of its cells they are."""
+    box = Region(*cv2.boundingRect(wanted))
+    return box._replace(x=tile.x + box.x, y=tile.y + box.y), wanted[box.slices] > 0
+
+
+def _over_tiles(
+    slide: Slide,
+    model: TissueModel,
+    mask: TissueMask,
+    step: int,
+    progress: Progress,
+    work: Callable[[Region, Mask], Result],
+) -> Iterator[Result]:
+    cell_um = model.pixel_size_um * step
+    tiles = list(cell_extent(slide, model.pixel_size_um, step).tiles(tile_size(step)))
+    results = map_in_threads(lambda tile: work(tile, mask.sample(tile, cell_um, margin=True)), tiles)
+    for done, result in enumerate(results, start=1):
+        progress("Classifying", done, len(tiles))
+        yield result
