@@ -177,6 +177,11 @@ List<Map> readImages(project, List classes) {
 /** The entry itself would hide a damaged file behind an empty hierarchy. A save cut short leaves only the backup. */
 def readHierarchy(entry) {
     def file = ['data.qpdata', 'data.qpdata.bkp'].collect { entry.entryPath.resolve(it) }.find { Files.exists(it) }
+    def summary = entry.entryPath.resolve('summary.json')
+    if (file == null && Files.exists(summary) && Files.readString(summary).contains('"Annotation"')) {
+        fail "$entry.imageName had annotations, but its data file is missing. Restore $entry.entryPath from a backup, " +
+                'or remove the image from the project.'
+    }
     try {
         return file == null ? new PathObjectHierarchy() : PathIO.readImageData(file, entry.serverBuilder).hierarchy
     } catch (Exception error) {

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cervipath.reports.loading import load_results
     from cervipath.slides.inputs import find_inputs
     from cervipath.slides.opening import open_slide
+    from cervipath.slides.pixel_size import ForcedPixelSize
     from cervipath.slides.project import open_project
     from cervipath.workflows.calibrating import calibrate
     from cervipath.workflows.cohort import grade_cohort
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `cervipath --help` loads no numerical library.
 _MODULES = {
+    "ForcedPixelSize": "slides.pixel_size",
     "Grade": "domain.assessment",
     "Region": "domain.region",
     "Tissue": "domain.tissue",

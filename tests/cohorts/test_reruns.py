@@ -16,6 +16,7 @@ from cervipath import (
 )
 from cervipath.phantom.biopsy import make_biopsy
 from cervipath.reports.cohort import folder_name
+from cervipath.reports.review import read_review
 from cervipath.reports.slide_folder import SLIDE_FILES
 from cervipath.workflows.running import slot
 from cohort_support import blanks, contents, grades, run_toy, slide, table, tries
@@ -79,13 +80,15 @@ def test_new_outlines_pixel_size_or_version_are_noticed(study, begun, monkeypatc
 def test_another_classifier_is_noticed(study, begun):
     make_biopsy(Grade.HSIL, seed=1, length_um=800).save(study / "training.tif", 1, annotated=True)
     first = train_classifier(study / "training.tif", features="paper")
+    with pytest.raises(CervipathError, match="holds a grade from outlines"):
+        grade_cohort("in", first, "out")
     for classifier, expected in (
         (first, ["a.png"]),
         (first, []),
         (first.with_notes(operating_point=0.2), ["a.png"]),
     ):
         classifier.save(study / "c.json")
-        (row,) = grade_cohort(slide(study / "in/a.png", pixel_size_um=1), "c.json", "out")
+        (row,) = grade_cohort(slide(study / "in/a.png", pixel_size_um=1), "c.json", "by classifier")
         assert (row.classifier_sha256, begun) == (classifier.sha256, expected)
 
 
@@ -116,21 +119,42 @@ def test_a_failed_rerun_shows_no_grade_and_loses_nothing(study, begun):
 
 
 @pytest.mark.parametrize("has_receipt", [True, False])
-def test_a_review_of_an_earlier_scan_is_kept_and_flagged_until_it_is_renewed(study, has_receipt):
-    review, report = folder_of_a(study) / "review.json", folder_of_a(study) / "report.html"
-    slide(study / "in/a.png", shade=1)
+def test_a_replaced_image_keeps_its_result_and_its_review(study, has_receipt):
+    (folder_of_a(study) / "review.json").write_text(json.dumps({"decisions": [REVIEW]}))
+    grade_cohort("in", None, "out")
+    slide(study / "in/a.png", "LSIL", shade=1)
     if not has_receipt:
         (folder_of_a(study) / "receipt.json").unlink()
-        Image.open(study / "in/a.png").crop((0, 0, 99, 75)).save(study / "in/a.png", dpi=(6350, 6350))
-    for dismissed in ([], [], [REVIEW | {"reason": "torn", "x_um": 1, "y_um": 1}]):
-        review.write_text(json.dumps({"decisions": [REVIEW], "dismissed": dismissed}))
-        row = grade_cohort("in", None, "out")[0]
-        assert (row.reviewed_grade, row.rescanned_since_review) == ("HSIL", True)
-        assert "an earlier scan" in report.read_text("utf-8")
-    assert "review again" in (study / "out/index.html").read_text("utf-8")
-    review.write_text(json.dumps({"decisions": [REVIEW, REVIEW]}))
-    assert grade_cohort("in", None, "out")[0].rescanned_since_review is False
-    assert "an earlier scan" not in report.read_text("utf-8")
+        Image.open(study / "in/a.png").rotate(180).save(study / "in/a.png", dpi=(6350, 6350))
+    for _ in range(2):
+        with pytest.warns(CervipathWarning, match="has replaced another image, which was No SIL"):
+            grade_cohort("in", None, "out")
+        rows = {row["slide"]: row for row in table(study / "out/summary.csv")}
+        assert {name: row["reviewed_grade"] for name, row in rows.items()} == {
+            "a.png (replaced)": "HSIL",
+            "a.png": "",
+            "b.png": "",
+        }
+    assert (rows["a.png (replaced)"]["grade"], "has replaced" in rows["a.png"]["warnings"]) == (
+        "No SIL",
+        True,
+    )
+    reports = [
+        (study / "out" / rows[name]["folder"] / "report.html").read_text("utf-8")
+        for name in ("a.png", "a.png (replaced)")
+    ]
+    assert ["Dr A" in each for each in reports] == [False, True]
+
+
+def test_a_stored_review_of_an_earlier_scan_stays_flagged_until_it_is_renewed(study):
+    review, receipt = folder_of_a(study) / "review.json", folder_of_a(study) / "receipt.json"
+    review.write_text(json.dumps({"decisions": [REVIEW]}))
+    digest = read_review(folder_of_a(study)).decisions_digest
+    receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"outdated_review": digest}))
+    for decisions, is_flagged in (([REVIEW], True), ([REVIEW, REVIEW], False)):
+        review.write_text(json.dumps({"decisions": decisions}))
+        assert grade_cohort("in", None, "out")[0].rescanned_since_review is is_flagged
+        assert ("an earlier scan" in (folder_of_a(study) / "report.html").read_text("utf-8")) is is_flagged
 
 
 def test_a_renamed_slide_that_is_still_listed_under_its_old_name_is_pointed_out(study):
@@ -147,14 +171,17 @@ def test_slides_that_were_moved_or_copied_keep_their_results(study, begun, trans
     assert begun == []
     slide(study / "archive/a.png", "HSIL", shade=1)
     grade_cohort("archive", None, "out")
-    assert grades(study / "out") == {"a.png": "HSIL", "b.png": "LSIL"}
+    assert grades(study / "out") == {"a.png": "HSIL", "b.png": "LSIL", "a.png (replaced)": "No SIL"}
 
 
 def test_a_study_moved_whole_knows_its_rescanned_slide(study, begun):
     moved = shutil.copytree(study, study.with_name("moved"))
     slide(moved / "in/a.png", "HSIL", shade=1)
     grade_cohort(moved / "in", None, moved / "out")
-    assert (begun, grades(moved / "out")) == (["a.png"], {"a.png": "HSIL", "b.png": "LSIL"})
+    assert (begun, grades(moved / "out")) == (
+        ["a.png"],
+        {"a.png": "HSIL", "b.png": "LSIL", "a.png (replaced)": "No SIL"},
+    )
 
 
 @pytest.mark.parametrize("archived", [False, True])

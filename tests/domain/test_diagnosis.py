@@ -15,6 +15,24 @@ from cervipath.domain.names import fingerprint, stem_of
         (["Normal", "No SIL", "negative", "benign, metaplasia"], Diagnosis.NORMAL),
         (["invasive", "SCC", "Squamous cell carcinoma"], Diagnosis.INVASIVE),
         (["HSIL?", "CIN1/CIN2", "CIN1-2", "LSIL (CIN2)", "CIN1+", "<CIN2", "1", "Stroma", "no HSIL"], None),
+        (
+            [
+                "CIN I-II",
+                "CIN I/II",
+                "CINI–II",
+                "CIN II-I",
+                "CIN I II",
+                "CIN 1 to 2",
+                "CIN I, II",
+                "CIN I+II",
+                "CIN 0-1",
+            ],
+            None,
+        ),
+        (
+            ["CIN II-III", "CIN 2 to 3", "CINIII", "CIN \u2162", "HSIL - CIN 2", "HSIL CIN3", "CIN2+"],
+            Diagnosis.HSIL,
+        ),
     ],
 )
 def test_terms(terms, diagnosis):

@@ -8,6 +8,7 @@ import pandas as pd
 import tifffile
 
 import cervipath
+from cervipath.phantom.biopsy import make_biopsy
 from qupath_support import installed_qupath
 
 
@@ -228,3 +229,45 @@ def test_evaluation_leaves_out_the_training_slides(on_project, tmp_path):
     )
     left_out = json.loads((tmp_path / "out" / "evaluation.json").read_bytes())["left_out"]
     assert left_out == {"Training slides": ["=low é.tif", "high.tif"]}
+
+
+def test_a_rescan_or_a_new_pixel_size_makes_the_result_and_its_review_stale(on_project, slides, tmp_path):
+    shutil.copy(slides / "high.tif", tmp_path / "scan.tif")
+    make_biopsy(cervipath.Grade.NO_SIL, 0).save(tmp_path / "other.tif", 1.0)
+    on_project(
+        """
+        import java.nio.file.*
+        import qupath.lib.images.servers.*
+        def entry = project.addImage(ImageServers.buildServer(args[1]).builder)
+        entry.imageName = 'scan.tif'
+        def status = { Scan.check(cervipath.images(), entry); SlideStatus.of(entry) }
+        def signOff = {
+            cervipath.grade(entry, mine)
+            cervipath.reviewer('Dr A').decide(entry, 'HSIL', '')
+            assert !status().stale && status().error() == null
+        }
+        signOff()
+
+        def data = entry.readImageData()
+        def metadata = new ImageServerMetadata.Builder(data.serverMetadata).pixelSizeMicrons(0.9, 0.9)
+        data.updateServerMetadata(metadata.build())
+        entry.saveImageData(data)
+        assert status().stale && status().error().contains('has changed')
+        cervipath.grade(entry, mine)
+        assert status().stale && status().error() == null && SlideFolder.of(entry).replaced().isEmpty()
+        signOff()
+
+        Files.copy(Path.of(args[2]), Path.of(args[1]), StandardCopyOption.REPLACE_EXISTING)
+        assert status().stale && status().error().contains('has changed')
+        cervipath.exportResults(args[3])
+        cervipath.grade(entry, mine)
+        assert new SlideFolder(SlideFolder.of(entry).replaced()[0]).result().get().grade() == 'HSIL'
+
+        def lost = cervipath.entry('high.tif')
+        Files.delete(lost.entryPath.resolve('data.qpdata'))
+        assert refusal { cervipath.train('again', 8, 'texture') }.contains('is missing')
+        """,
+        *(tmp_path / name for name in ("scan.tif", "other.tif", "out")),
+    )
+    row = pd.read_csv(tmp_path / "out" / "summary.csv", index_col="slide").loc["scan.tif"]
+    assert (pd.isna(row["grade"]), row["rescanned_since_review"]) == (True, True)

@@ -49,7 +49,7 @@ def test_a_cached_file_is_the_same_and_never_stale(toy_classifier, tmp_path, mon
             assert loaded.notes["seed"] == seed
             assert loaded.to_bytes() == path.read_bytes()
             assert loaded.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
-    entries = list(loading.cache_folder().iterdir())
+    entries = list(loading.cache_folder("classifiers").iterdir())
     assert len(entries) == 2
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:-200])

@@ -74,7 +74,7 @@ def test_the_profile_shows_the_basal_band_beside_a_focus():
 
 def test_the_length_of_a_curved_focus_follows_the_curve():
     assessment = grade_label_map(shapes.polyp(Scene(), 0.6), 4)
-    assert assessment.hsil_length_um == pytest.approx(2 * np.pi * 330, rel=0.05)
+    assert assessment.hsil_length_um == pytest.approx(2 * np.pi * (80 + 0.6 * 250), rel=0.05)
 
 
 def test_the_score_follows_the_grade_and_then_the_amount():
@@ -116,6 +116,11 @@ def test_any_map_gets_a_consistent_assessment(shape, pixel, grain, seed):
         assert assessment.pieces[finding.piece - 1].grade.rank <= finding.grade.rank
         assert 0 < finding.x_um < shape[1] * pixel + 4
         assert 0 < finding.y_um < shape[0] * pixel + 4
-        assert finding.length_um > 0
+        assert 0 < finding.length_um <= np.pi * (np.hypot(*np.ptp(finding.outline_um, axis=0)) + 4 * pixel)
+    if findings and findings[0].is_flagged:
+        assert assessment.measured_involvement == findings[0].involvement
+    assert assessment.measured_involvement is None or assessment.assessed_length_um > 0
+    assert assessment.hsil_length_um <= assessment.assessed_length_um + 1e-6
     for profile in assessment.profiles:
         assert ((profile.height >= 0) & (profile.height <= 1) & (profile.thickness_um > 0)).all()
+        assert profile.height.max() <= (assessment.involvement or 1) + 1e-9

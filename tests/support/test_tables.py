@@ -24,6 +24,12 @@ def test_text_as_people_save_it(tmp_path, text):
     assert [row.cells for row in read_table(tmp_path / "t.csv", COLUMNS)] == EXPECTED
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig", "utf-8"])
+def test_each_encoding_that_excel_saves(tmp_path, encoding):
+    (tmp_path / "t.txt").write_bytes('slide\tdiagnosis\r\n007\tCIN 2\r\n"é, b"\t\r\n'.encode(encoding))
+    assert [row.cells for row in read_table(tmp_path / "t.txt", COLUMNS)] == EXPECTED
+
+
 def test_a_workbook_with_a_cover_sheet_and_padded_numbers(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])
@@ -42,7 +48,6 @@ def test_a_workbook_with_a_cover_sheet_and_padded_numbers(tmp_path):
         (b"slide,diagnosis,Diagnosis\n", "two columns headed diagnosis"),
         (b"slide,diagnosis\na,LSIL, HSIL", "Line 2 .* more cells"),
         (b'slide,diagnosis,note\na,LSIL,"see\nb,HSIL,\n', "Line 2 .* quote that is never closed"),
-        (b"slide,diagnosis\n\xe9,LSIL", "Save it as CSV UTF-8"),
     ],
 )
 def test_what_is_ambiguous_is_named(tmp_path, content, cause):

@@ -1,4 +1,4 @@
-"""The commands that train and apply pixel classifiers. Each imports its work when it runs."""
+"""The commands that apply tissue models. Each imports its work when it runs."""
 
 from collections import Counter
 from pathlib import Path
@@ -10,19 +10,16 @@ from cervipath.cli.options import (
     CaseKey,
     CasePattern,
     ClassifierFile,
-    ClassSet,
     ImagesIn,
     Inputs,
     PixelSize,
     Scheduler,
-    Seed,
     Timeout,
     Workers,
 )
 from cervipath.cli.patches import show_patch_demo
 from cervipath.cli.terminal import (
     MOST_ROWS_SHOWN,
-    complain,
     finish,
     percent,
     progress_bars,
@@ -30,8 +27,6 @@ from cervipath.cli.terminal import (
     say,
     show_table,
 )
-from cervipath.support.errors import CervipathError
-from cervipath.support.files import check_output
 
 _NOT_A_DEVICE = "Cervipath is research and teaching software, not a medical device."
 
@@ -60,52 +55,13 @@ def demo(
         show_patch_demo(out)
 
 
-def train(
-    inputs: Inputs,
-    out: Annotated[Path, typer.Option(metavar="FILE.json", help="The classifier to write.")],
-    classes: Annotated[ClassSet, typer.Option(help="The class set.")] = ClassSet.EIGHT,
-    features: Annotated[str, typer.Option(metavar="texture|paper", help="The feature recipe.")] = "texture",
-    pixel_size: PixelSize = None,
-    images_in: ImagesIn = None,
-    seed: Seed = 0,
-) -> None:
-    """Train a pixel classifier. It learns from a project, or the <stem>.geojson beside each image."""
-    from cervipath.tissue_maps.model import tissue_table
-    from cervipath.workflows.training import train_classifier
-
-    check_output(out, (".json",))
-    with progress_bars() as progress:
-        classifier = train_classifier(
-            inputs,
-            int(classes),
-            features,
-            pixel_size_um=pixel_size,
-            images_in=images_in or (),
-            seed=seed,
-            progress=progress,
-        )
-    classifier.save(out)
-    learnt = classifier.notes["classes"]
-    show_table(
-        ["Class", "Slides", "Samples", "Accuracy on held-out slides"],
-        [(name, c["slides"], c["samples"], percent(c["held_out_accuracy"])) for name, c in learnt.items()],
-    )
-    if any(each["held_out_accuracy"] is None for each in learnt.values()):
-        say("A class marked – lies on too few slides to hold one out. Annotate it on more.")
-    say(f"\nWrote {out}: {classifier.forest.tree_count} trees, {classifier.forest.node_count:,} nodes.")
-    try:
-        tissue_table(classifier)
-    except CervipathError as error:
-        complain(f"Warning: {error}")
-
-
 def segment(
     slide: Annotated[Path, typer.Argument(metavar="SLIDE", help="A slide or a plain image.")],
     classifier: ClassifierFile,
     out: Annotated[Path, typer.Option(metavar="MAP.tif", help="The label map to write.")],
     pixel_size: PixelSize = None,
 ) -> None:
-    """Classify every tissue pixel of a slide, as QuPath would."""
+    """Classify every tissue pixel of a slide."""
     from cervipath.workflows.segmenting import segment_slide
     from cervipath.workflows.tissue_models import load_classifier
 
@@ -113,14 +69,14 @@ def segment(
     with progress_bars() as progress:
         segment_slide(slide, model, out, pixel_size_um=pixel_size, progress=progress)
     legend = ", ".join(f"{index} {name}" for index, name in enumerate(model.class_names))
-    say(f"Wrote {out} at {model.pixel_size_um:g} µm/px: {legend}, 255 skipped glass.")
+    say(f"Wrote {out} at {model.pixel_size_um * model.finest_step:g} µm/px: {legend}, 255 skipped glass.")
 
 
 def grade(
     inputs: Inputs,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")],
     classifier: Annotated[
-        Path | None, typer.Option(metavar="FILE.json", help="From `cervipath train` or QuPath.")
+        Path | None, typer.Option(metavar="FILE", help="A network (.onnx) or a forest (.json).")
     ] = None,
     outlines: Annotated[
         bool,
@@ -136,7 +92,7 @@ def grade(
 ) -> None:
     """Grade slides, and write a report for each. A rerun skips those that are finished and unchanged."""
     if outlines == (classifier is not None):
-        raise typer.BadParameter("give either --classifier FILE.json or --outlines.")
+        raise typer.BadParameter("give either --classifier FILE or --outlines.")
     from cervipath.reports.cohort import CASES_FILE, INDEX_FILE
     from cervipath.workflows.cohort import grade_cohort
 

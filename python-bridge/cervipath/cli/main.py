@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cervipath.cli import cytology, doctor, fuse, grading, patches, projects, serve, validation
+from cervipath.cli import cytology, doctor, fuse, grading, patches, projects, serve, training, validation
 from cervipath.cli.terminal import complain, say
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.version import __version__
@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 for command in (
     grading.demo,
-    grading.train,
+    training.train,
     grading.segment,
     grading.grade,
     validation.evaluate,

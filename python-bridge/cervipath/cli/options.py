@@ -6,10 +6,17 @@ from typing import Annotated
 
 import typer
 
+from cervipath.slides.pixel_size import ForcedPixelSize
+
 
 class ClassSet(StrEnum):
     THREE = "3"
     EIGHT = "8"
+
+
+def _pixel_size(text: str) -> float:
+    size = text.removeprefix("force:")
+    return float(size) if size == text else ForcedPixelSize(size)
 
 
 Inputs = Annotated[
@@ -21,13 +28,21 @@ ImagesIn = Annotated[
     typer.Option(metavar="DIR", help="A folder to search for a project's moved images. May be repeated."),
 ]
 ClassifierFile = Annotated[
-    Path, typer.Option("--classifier", metavar="FILE.json", help="From `cervipath train` or QuPath.")
+    Path, typer.Option("--classifier", metavar="FILE", help="A network (.onnx) or a forest (.json).")
 ]
 PixelSize = Annotated[
     float | None,
-    typer.Option("--pixel-size", metavar="UM", help="Micrometres per pixel, for images that state none."),
+    typer.Option(
+        "--pixel-size",
+        metavar="UM",
+        parser=_pixel_size,
+        help="Micrometres per pixel, for images that state none. force:UM overrules those that do.",
+    ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed and input give the same result.")]
+Steps = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="How long a network trains. Default: by the data.")
+]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
 
 RunFolder = Annotated[

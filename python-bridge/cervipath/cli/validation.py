@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cervipath.cli.options import ClassifierFile, ClassSet, ImagesIn, Inputs, PixelSize, Seed
+from cervipath.cli.options import ClassifierFile, ClassSet, ImagesIn, Inputs, PixelSize, Seed, Steps
 from cervipath.cli.terminal import complain, progress_bars, say, show_table
 from cervipath.support.files import check_output
 
@@ -57,14 +57,16 @@ def cross_validate(
     by: Annotated[Group, typer.Option(help="What never straddles a split.")] = Group.PATIENT,
     folds: Annotated[int, typer.Option(min=2)] = 5,
     features: Annotated[
-        list[str] | None, typer.Option(metavar="texture|paper", help="Repeat to compare. Default: texture.")
+        list[str] | None,
+        typer.Option(metavar="texture|paper|network", help="Repeat to compare. Default: texture."),
     ] = None,
     classes: Annotated[list[ClassSet] | None, typer.Option(help="Repeat to compare. Default: 8.")] = None,
     pixel_size: PixelSize = None,
     images_in: ImagesIn = None,
+    steps: Steps = None,
     seed: Seed = 0,
 ) -> None:
-    """Compare recipes and class sets, fold by fold."""
+    """Compare models, fold by fold."""
     from cervipath.reports.evaluation import EVALUATION_FILE, HEADLINES, headline_rows
     from cervipath.workflows import cross_validation
 
@@ -79,6 +81,7 @@ def cross_validate(
             classes=[int(each) for each in classes or [ClassSet.EIGHT]],
             pixel_size_um=pixel_size,
             images_in=images_in or (),
+            steps=steps,
             seed=seed,
             progress=progress,
         )
@@ -92,14 +95,16 @@ def calibrate(
     results: Results,
     truth: Truth,
     classifier: ClassifierFile,
-    out: Annotated[Path, typer.Option(metavar="FILE.json", help="The calibrated classifier to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The calibrated model to write.")],
     sensitivity: Annotated[float, typer.Option(help="The share of HSIL patients to flag.")] = 0.95,
 ) -> None:
     """Set a classifier's operating point from diagnosed slides."""
     from cervipath.workflows import calibrating
+    from cervipath.workflows.tissue_models import load_classifier
 
-    check_output(out, (".json",))
-    calibration = calibrating.calibrate(results, truth, classifier, sensitivity)
+    model = load_classifier(classifier)
+    check_output(out, (model.suffix,), [classifier])
+    calibration = calibrating.calibrate(results, truth, model, sensitivity)
     calibration.classifier.save(out)
     say(f"Wrote {out} with an operating point of {calibration.operating_point:g}.")
     flagged = calibration.flagged
@@ -109,5 +114,5 @@ def calibrate(
     if calibration.patients < calibration.patients_needed:
         complain(
             f"Warning: {calibration.patients} HSIL patients cannot show that sensitivity, so the point was "
-            f"not raised above the default. It takes {calibration.patients_needed}."
+            f"not raised. It takes {calibration.patients_needed}."
         )

@@ -46,7 +46,11 @@ class Reason(StrEnum):
     UNFAMILIAR_STAIN = "unfamiliar stain"
     OUT_OF_FOCUS = "out of focus"
     WRONG_SCALE = "wrong scale"
-    SLIGHT = "below operating point"
+    TOO_DARK = "too dark"
+    TOO_FAINT = "too faint"
+    UNDER_INK = "under ink"
+    FOLDED = "folded"
+    CALLED_GLASS = "stained but called glass"
     WITHIN_LOWER_THIRD = "within lower third"
     LOW_GRADE = "low grade"
 
@@ -57,6 +61,13 @@ class Reason(StrEnum):
     @property
     def sentence(self) -> str:
         return _MEANINGS[self][1]
+
+
+UNREAD = (
+    *(Reason.UNFAMILIAR_STAIN, Reason.WRONG_SCALE, Reason.OUT_OF_FOCUS, Reason.TOO_DARK, Reason.TOO_FAINT),
+    *(Reason.UNDER_INK, Reason.FOLDED, Reason.CALLED_GLASS),
+)
+"""Why tissue was not read. A map of such tissue holds 1 for the first of these, and 0 where it was read."""
 
 
 _MEANINGS = {
@@ -85,13 +96,17 @@ _MEANINGS = {
     ),
     Reason.OUT_OF_FOCUS: (
         Grade.REVIEW,
-        "The scan is far less sharp than the training slides: out of focus, or its pixel size is wrong.",
+        "This tissue is out of focus, or the pixel size is wrong, and it could not be read.",
     ),
     Reason.WRONG_SCALE: (
         Grade.REVIEW,
         "Detail is not the size that it is on the training slides. Check the pixel size.",
     ),
-    Reason.SLIGHT: (Grade.LSIL, "A few weakly voted high-grade pixels lie in clearly benign epithelium."),
+    Reason.TOO_DARK: (Grade.REVIEW, "This tissue is too dark to read."),
+    Reason.TOO_FAINT: (Grade.REVIEW, "This tissue is too faintly stained or too brightly lit to read."),
+    Reason.UNDER_INK: (Grade.REVIEW, "This tissue lies under ink, and could not be read."),
+    Reason.FOLDED: (Grade.REVIEW, "This tissue seems folded or too thick, and could not be read."),
+    Reason.CALLED_GLASS: (Grade.REVIEW, "This area is stained, but the classifier took it for glass."),
     Reason.WITHIN_LOWER_THIRD: (Grade.LSIL, "High-grade pixels stay within the lower third."),
     Reason.LOW_GRADE: (Grade.LSIL, "The epithelium shows low-grade change."),
 }
@@ -111,11 +126,15 @@ class Finding:
     involvement: float | None
     outline_um: Polyline
     suspicion: float | None = None
-    """From 0 to 1, for high-grade tissue weighed by a forest's votes."""
+    """The model's calibrated probability of HSIL. None for a map with no probabilities, or unread tissue."""
 
     @property
     def grade(self) -> Grade:
         return self.reason.grade
+
+    @property
+    def is_flagged(self) -> bool:
+        return self.grade.rank <= Grade.REVIEW.rank
 
     @property
     def pattern(self) -> str | None:
@@ -162,20 +181,21 @@ class Guides:
 
 @dataclass(frozen=True)
 class UncertainRegion:
-    """A square, given by its centre, where the forest wavers between two classes."""
+    """A square, given by its centre, where the model wavers between two classes."""
 
     x_um: float
     y_um: float
     size_um: float
     rivals: tuple[Tissue, Tissue]
     margin: float
-    """The winner's lead, as a share of the trees."""
+    """The winner's lead, in probability."""
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
     grade: Grade
-    involvement: float
+    measured_involvement: float | None
+    """That of the first finding, or the greatest in a slide that is not flagged. None if not measurable."""
     score: float
     """From 0 to 1; ranks slides by suspicion of HSIL."""
     findings: tuple[Finding, ...]
@@ -189,6 +209,18 @@ class Assessment:
     settings: dict[str, float]
     """The rule's thresholds, by name."""
     suspicion: float | None = None
-    """The highest operating point at which the slide is HSIL or Review. None without a forest's votes."""
+    """The highest operating point at which the slide is HSIL or Review. None without probabilities."""
+    probability: float | None = None
+    """The highest of HSIL anywhere, whatever the geometry says."""
+    firmness: float | None = None
+    """The highest high-grade share of any measured focus."""
+    low_grade_score: float | None = None
+    """The greatest pooled probability of LSIL, which ranks slides by low-grade change."""
+    assessed_share: float | None = None
+    """Of the tissue, the share that was read. None with no tissue."""
     uncertain: tuple[UncertainRegion, ...] = ()
     """Least sure first."""
+
+    @property
+    def involvement(self) -> float:
+        return self.measured_involvement or 0.0

@@ -1,10 +1,9 @@
 """A pathologist's diagnosis, in CIN or SIL terms."""
 
-import re
 from enum import StrEnum
 
-from cervipath.domain.tissue import Tissue, tissue_named
-from cervipath.support.tables import plain
+from cervipath.domain.terms import meaning_of, term_key
+from cervipath.domain.tissue import TISSUE_BY_TERM, Tissue
 
 
 class Diagnosis(StrEnum):
@@ -12,6 +11,10 @@ class Diagnosis(StrEnum):
     HSIL = "HSIL"
     LSIL = "LSIL"
     NORMAL = "Normal"
+
+    @property
+    def is_high_grade(self) -> bool:
+        return self in (Diagnosis.INVASIVE, Diagnosis.HSIL)
 
 
 _OF_TISSUE = {Tissue.HSIL: Diagnosis.HSIL, Tissue.LSIL: Diagnosis.LSIL, Tissue.EXOCERVIX: Diagnosis.NORMAL}
@@ -23,18 +26,15 @@ _OTHER_TERMS = {
     Diagnosis.NORMAL: "no SIL, no CIN, no dysplasia, no lesion, CIN0, negative, benign, NILM, cervicitis, "
     "metaplasia, squamous metaplasia",
 }
-_BY_TERM = {plain(term): diagnosis for diagnosis, terms in _OTHER_TERMS.items() for term in terms.split(",")}
+_BY_TERM = {key: _OF_TISSUE[tissue] for key, tissue in TISSUE_BY_TERM.items() if tissue in _OF_TISSUE} | {
+    term_key(term): diagnosis for diagnosis, terms in _OTHER_TERMS.items() for term in terms.split(",")
+}
+
+
+def diagnosis_of(tissue: Tissue) -> Diagnosis | None:
+    return _OF_TISSUE.get(tissue)
 
 
 def diagnosis_named(text: str) -> Diagnosis | None:
     """None for an unknown term, and for one that hedges, such as "HSIL?" or "CIN1/CIN2"."""
-    if re.search(r"[?<>≤≥]|(1|\bI)\s*\+", text):
-        return None
-    parts = {_of_term(part) for part in re.split(r"[()/,;]", text) if part.strip()}
-    bracketed = {_of_term(part) for part in re.split(r"[()]", text) if part.strip()}
-    return _of_term(text) or next((each.pop() for each in (parts, bracketed) if len(each) == 1), None)
-
-
-def _of_term(term: str) -> Diagnosis | None:
-    tissue = tissue_named(term)
-    return _BY_TERM.get(plain(term)) if tissue is None else _OF_TISSUE.get(tissue)
+    return meaning_of(text, _BY_TERM)

@@ -5,7 +5,21 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp"}
+IMAGE_SUFFIXES = {
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".bmp",
+    ".webp",
+    ".jp2",
+    ".j2k",
+    ".jpx",
+    ".avif",
+    ".gif",
+    ".ppm",
+}
 SLIDE_SUFFIXES = IMAGE_SUFFIXES | {
     *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".svs", ".ndpi", ".vms", ".vmu"),
     *(".scn", ".mrxs", ".svslide", ".bif", ".dcm", ".czi", ".avs"),

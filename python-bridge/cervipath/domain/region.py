@@ -36,6 +36,12 @@ class Region(NamedTuple):
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
         return Region(x, y, max(0, right - x), max(0, bottom - y))
 
+    def square_near(self, x: float, y: float, side: int) -> "Region":
+        """Centred on the point as nearly as fits within this region, and cut to it if it is larger."""
+        left = max(self.x, min(round(x - side / 2), self.right - side))
+        top = max(self.y, min(round(y - side / 2), self.bottom - side))
+        return Region(left, top, side, side).intersection(self)
+
     def tiles(self, size: int) -> Iterator["Region"]:
         for y in range(self.y, self.bottom, size):
             for x in range(self.x, self.right, size):

@@ -37,6 +37,7 @@ class SlideResult:
     label_size_um: float
     assessment: Assessment = field(repr=False)
     provenance: Provenance
+    warnings: tuple[str, ...] = ()
 
     @property
     def grade(self) -> Grade:

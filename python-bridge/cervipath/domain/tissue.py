@@ -1,9 +1,10 @@
 """The tissue classes, and the names that people give them."""
 
 from enum import IntEnum
+from functools import lru_cache
 
+from cervipath.domain.terms import meaning_of, term_key
 from cervipath.support.resources import read_model_data
-from cervipath.support.tables import plain
 
 _CATALOGUE = read_model_data("classes.json")
 
@@ -39,13 +40,14 @@ CLASS_SETS: dict[int, dict[Tissue, str]] = {
 """For each class set, the output class that each kind of annotated tissue trains."""
 
 
-_BY_NAME = {
-    plain(name): tissue
+TISSUE_BY_TERM = {
+    term_key(name): tissue
     for tissue, entry in zip(Tissue, _CATALOGUE["classes"], strict=True)
     for name in (entry["name"], *entry["synonyms"])
 }
 
 
+@lru_cache(maxsize=1024)
 def tissue_named(name: str) -> Tissue | None:
     """The class that a name means, whatever its case, spacing and punctuation."""
-    return _BY_NAME.get(plain(name))
+    return meaning_of(name, TISSUE_BY_TERM)

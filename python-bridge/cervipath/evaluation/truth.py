@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cervipath.domain.diagnosis import Diagnosis, diagnosis_named
 from cervipath.domain.names import agree, folders_of, stem_of, tidy_name
 from cervipath.support.errors import CervipathError
-from cervipath.support.tables import Row, read_table
+from cervipath.support.tables import Line, Row, read_table
 
 _REQUIRED = {"diagnosis": ("truth", "histology", "dx", "label", "grade")}
 _OPTIONAL = {
@@ -22,7 +22,7 @@ _OPTIONAL = {
 class Case(NamedTuple):
     """One row. Without a patient, its slide stands for one."""
 
-    line: int
+    line: Line
     name: str
     diagnosis: Diagnosis | None
     slide: str
@@ -58,7 +58,7 @@ def match_cases(names: Sequence[str], cases: Sequence[Case]) -> dict[str, Case]:
     """Each slide's row, by whole name if that matches, or else without its extension or outer folders."""
     by_stem = _by_stem(cases)
     matched: dict[str, Case] = {}
-    claimed: dict[int, str] = {}
+    claimed: dict[Line, str] = {}
     for name in names:
         alike = _fitting(name, by_stem)
         rows = (

@@ -14,9 +14,10 @@ from cervipath.forest.op_graph import ImageOp, op_name
 from cervipath.forest.refusal import cannot_run
 from cervipath.forest.rtrees_json import trees_json
 from cervipath.forest.trees import Forest
-from cervipath.slides.slide import Rgb, Slide
+from cervipath.grading.calibration import Calibration
+from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError
-from cervipath.tissue_maps.model import Labels, Shares, TissueModel
+from cervipath.tissue_maps.model import Labels, Shares, TissueModel, View
 from cervipath.tissue_maps.notes import Notes, check_notes
 
 Document = dict[str, Any]
@@ -29,7 +30,7 @@ _SMALLEST_PIXEL_UM, _LARGEST_PIXEL_UM = 0.05, 200
 class Classifier(TissueModel):
     """Its file opens in stock QuPath."""
 
-    suffix, finest_step = ".json", 1
+    suffix, finest_step, default_calibration = ".json", 1, Calibration()
 
     def __init__(
         self, document: Document, forest: Forest, name: str = "unsaved classifier", sha256: str | None = None
@@ -46,22 +47,20 @@ class Classifier(TissueModel):
         self.notes = document.get("cervipath", {})
         check_notes(self.notes, name)
 
-    def pixels_for(self, slide: Slide, cells: Region, step: int) -> Rgb:
-        return self.features.pixels_for(slide, cells, step)
+    def read(self, slide: Slide, cells: Region, step: int) -> View:
+        rgb = self.features.pixels_for(slide, cells, step)
+        return View(rgb, cells.scaled(step).padded((len(rgb) - step * cells.height) // 2), cells, step)
 
-    def probabilities(self, rgb: Rgb, wanted: NDArray[np.bool_]) -> Shares:
+    def probabilities(self, view: View, wanted: NDArray[np.bool_]) -> Shares:
         """Each class's share of the trees."""
-        votes, trees = (
-            self.forest.votes(*self._columns(rgb, self.grading_step, wanted)),
-            self.forest.tree_count,
-        )
+        votes, trees = self.forest.votes(*self._columns(view, wanted)), self.forest.tree_count
         return (np.arange(trees + 1) * 255 // trees).astype(np.uint8)[votes.T]
 
-    def classes(self, rgb: Rgb, step: int, wanted: NDArray[np.bool_]) -> Labels:
-        return self.forest.predict(*self._columns(rgb, step, wanted))
+    def classes(self, view: View, wanted: NDArray[np.bool_]) -> Labels:
+        return self.forest.predict(*self._columns(view, wanted))
 
-    def _columns(self, rgb: Rgb, step: int, wanted: NDArray[np.bool_]) -> tuple[NDArray, NDArray[np.intp]]:
-        features = self.features.of_pixels(rgb, step)
+    def _columns(self, view: View, wanted: NDArray[np.bool_]) -> tuple[NDArray, NDArray[np.intp]]:
+        features = self.features.of_pixels(view.rgb, view.step)
         return features.reshape(len(features), -1), np.flatnonzero(wanted)
 
     def _copy(self, notes: Notes) -> "Classifier":

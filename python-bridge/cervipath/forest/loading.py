@@ -9,7 +9,6 @@ from zipfile import BadZipFile
 
 import numpy as np
 import orjson
-import platformdirs
 import xxhash
 
 from cervipath.forest.classifier import Classifier, class_names, split_at_model
@@ -18,6 +17,7 @@ from cervipath.forest.trees import Forest
 from cervipath.support.documents import check_nesting
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import replacing
+from cervipath.support.resources import cache_folder
 from cervipath.support.version import __version__
 
 LARGEST_FILE_MB = 2000
@@ -34,7 +34,7 @@ def parse_forest(content: bytes | mmap.mmap, name: str) -> Classifier:
         raise CervipathError(f"{name} is larger than {LARGEST_FILE_MB} MB. Train it on fewer samples.")
     if len(content) < _SMALLEST_CACHED_MB * 10**6:
         return _parse(content, name)
-    entry = cache_folder() / f"{__version__}-{xxhash.xxh3_128_hexdigest(content)}.npz"
+    entry = cache_folder("classifiers") / f"{__version__}-{xxhash.xxh3_128_hexdigest(content)}.npz"
     # The cache only saves time, so a missing, damaged or unwritable one is no fault.
     with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):
         return _recall(entry, name)
@@ -42,10 +42,6 @@ def parse_forest(content: bytes | mmap.mmap, name: str) -> Classifier:
     with suppress(OSError, CervipathError):
         _remember(entry, classifier)
     return classifier
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("CERVIPATH_CACHE") or platformdirs.user_cache_dir("cervipath")) / "classifiers"
 
 
 def _parse(content: bytes | mmap.mmap, name: str) -> Classifier:

@@ -17,7 +17,8 @@ from cervipath.forest.sampling import draw_samples
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.version import __version__
-from cervipath.tissue_maps.model import TissueModel
+from cervipath.tissue_maps.held_out import fitted_notes, score_held_out, strata
+from cervipath.tissue_maps.model import TissueModel, why_unfit
 from cervipath.tissue_maps.notes import FORMAT_VERSION, Notes
 from cervipath.tissue_maps.painted import (
     CLASS_NAMES,
@@ -36,17 +37,16 @@ def train(
     classes: int = 8,
     seed: int = 0,
     *,
-    synthetic: bool = False,
-    check: bool = True,
     progress: Progress = no_progress,
 ) -> Classifier:
-    """`check` grows more forests, to measure each class's accuracy on held-out slides."""
+    """Three more forests each leave out a third of the patients, to measure accuracy and to calibrate."""
     if classes not in CLASS_SETS:
         raise CervipathError(f"There is no set of {classes} classes. Choose 3 or 8.")
-    if seed < 0:
-        raise CervipathError(f"The seed is {seed}. Give a whole number from 0 up.")
     unused = unused_annotations(images)
-    images, painted = paint(images, recipe.pixel_size_um)
+    everything = paint(images, recipe.pixel_size_um)
+    fold_of = grouped_folds([each.group for each in everything[0]], _FOLDS, seed, strata(*everything))
+    with_strokes = [index for index, areas in enumerate(everything[1]) if areas]
+    images, painted = [everything[0][i] for i in with_strokes], [everything[1][i] for i in with_strokes]
     output_of = {tissue: CLASS_SETS[classes][tissue] for tissue in sorted(set().union(*painted))}
     names = list(dict.fromkeys(output_of.values()))
     if len(names) < 2:
@@ -61,33 +61,49 @@ def train(
     normaliser, features = _standardise(samples.features)
 
     settings = ForestSettings.default(recipe.most_nodes)
-    folds = grouped_folds(samples.image, _FOLDS if check else 1, seed)
-    held_out = _held_out_accuracy(
-        features, labels, folds, ~samples.restained, names, settings, seed, progress
-    )
-    forest = grow_forest(features, labels, len(names), settings, seed)
-    progress("Growing trees", _FOLDS + 1, _FOLDS + 1)
+    classes_of = {name: tissue for tissue, name in output_of.items()}
 
-    model = model_header(forest, settings.max_depth, settings.min_sample_count)
-    document = recipe.document({name: tissue for tissue, name in output_of.items()}, normaliser, model)
+    def grow(chosen: NDArray[np.bool_] | slice, done: int) -> Classifier:
+        progress("Growing trees", done, _FOLDS + 1)
+        forest = grow_forest(features[:, chosen], labels[chosen], len(names), settings, seed)
+        model = model_header(forest, settings.max_depth, settings.min_sample_count)
+        return Classifier(recipe.document(classes_of, normaliser, model), forest)
+
+    folds = fold_of[with_strokes][samples.image]
+    partial = {
+        fold: grow(folds != fold, fold) for fold in range(_FOLDS) if fold in fold_of and (folds != fold).any()
+    }
+    accuracy = _held_out_accuracy(partial, features, labels, folds, ~samples.restained, len(names))
+    # A forest that lacks a class, for want of patients, would score its patients wrongly.
+    whole = {fold for fold in partial if len(np.unique(labels[folds != fold])) == len(names)}
+    unseen = [
+        (image, areas, partial[fold])
+        for image, areas, fold in zip(*everything, fold_of, strict=True)
+        if fold in whole
+    ]
+    final = grow(slice(None), _FOLDS)
+    progress("Growing trees", _FOLDS + 1, _FOLDS + 1)
+    scores = score_held_out(unseen, progress) if why_unfit(final) is None else []
+
+    document = final.document
     document["cervipath"] = {
         "format_version": FORMAT_VERSION,
         "version": __version__,
         "recipe": recipe.name,
         "seed": seed,
-        "synthetic": synthetic,
-        **training_notes(images, painted, recipe.pixel_size_um),
+        **training_notes(*everything, recipe.pixel_size_um),
+        **fitted_notes(scores, final.default_calibration),
         "unused_annotations": unused,
         "classes": {
             name: {
                 "slides": len(np.unique(samples.image[labels == index])),
                 "samples": int(np.sum(labels == index)),
-                "held_out_accuracy": held_out[index],
+                "held_out_accuracy": accuracy[index],
             }
             for index, name in enumerate(names)
         },
     }
-    return Classifier(document, forest)
+    return Classifier(document, final.forest)
 
 
 def add_training_notes(classifier: TissueModel, images: Sequence[TrainingImage]) -> TissueModel:
@@ -111,24 +127,21 @@ def _standardise(features: NDArray[np.float32]) -> tuple[dict[str, Any], NDArray
 
 
 def _held_out_accuracy(
+    partial: dict[int, Classifier],
     features: NDArray[np.float32],
     labels: NDArray[np.uint8],
     folds: NDArray[np.intp],
     original: NDArray[np.bool_],
-    names: list[str],
-    settings: ForestSettings,
-    seed: int,
-    progress: Progress,
+    classes: int,
 ) -> list[float | None]:
-    """Each class's recall by forests that never saw the slide; None if it lies on too few slides to tell."""
-    tested, correct = np.zeros(len(names)), np.zeros(len(names))
-    for fold in range(_FOLDS):
-        progress("Growing trees", fold, _FOLDS + 1)
-        learnt = folds != fold
-        held_out = np.flatnonzero(~learnt & original & np.isin(labels, labels[learnt]))
+    """Each class's recall by forests that never saw the patient; None if it lies on too few to tell."""
+    tested, correct = np.zeros((2, classes))
+    for fold, classifier in partial.items():
+        held_out = np.flatnonzero((folds == fold) & original & np.isin(labels, labels[folds != fold]))
         if len(held_out):
-            forest = grow_forest(features[:, learnt], labels[learnt], len(names), settings, seed)
             truth = labels[held_out]
-            tested += np.bincount(truth, minlength=len(names))
-            correct += np.bincount(truth[forest.predict(features, held_out) == truth], minlength=len(names))
+            tested += np.bincount(truth, minlength=classes)
+            correct += np.bincount(
+                truth[classifier.forest.predict(features, held_out) == truth], minlength=classes
+            )
     return [float(right / count) if count else None for right, count in zip(correct, tested, strict=True)]

@@ -1,1 +1,1 @@
-"""From a label map to a grade, on arrays alone."""
+"""From class probabilities or a label map to a grade, on arrays alone."""

@@ -61,8 +61,8 @@ def trace_border(sheet: Blob, ground: Image, frame: Frame, rule: Rule) -> Border
         reach = np.minimum(max(1.0, reach_um / frame.pixel_um), size / 6)
         return first + (place + np.rint(_SPREAD * reach).astype(np.intp)) % size
 
-    def prevails(flags: Mask, reach_um: float, least: int = 3) -> Mask:
-        return flags[neighbours(reach_um)].sum(axis=0, dtype=np.uint8) >= least
+    def prevails(flags: Mask, reach_um: float, share: float = 0.5) -> Mask:
+        return flags[neighbours(reach_um)].sum(axis=0, dtype=np.uint8) >= share * len(_SPREAD)
 
     near = points.astype(np.float32).take(neighbours(rule.speckle_um), axis=0)
     tangents = near[3] + near[4] - near[0] - near[1]
@@ -71,9 +71,9 @@ def trace_border(sheet: Blob, ground: Image, frame: Frame, rule: Rule) -> Border
 
     origins = (points + np.array(sheet.box[:2])).astype(np.float32)
     view = _look_outward(origins, normals, ground, frame, rule)
-    thin = prevails(view.enclosed, rule.papilla_width_um / 2, least=2)
+    thin = prevails(view.enclosed, rule.papilla_width_um / 2, rule.papilla_edge_share)
     firm = prevails(view.firm, rule.rim_um)
-    base = view.firm | (view.doubtful & ~_faces_away(points, normals, firm & ~thin, view.doubtful))
+    base = view.firm | (view.doubtful & ~_faces_away(points, normals, firm & ~thin, view.doubtful, rule))
     base = prevails(base, rule.rim_um)
     # A short stretch amid free surface is a rim seen edge-on.
     base &= prevails(base, rule.focus_span_um / 2)
@@ -108,12 +108,14 @@ def _look_outward(origins: Points, normals: Points, ground: Image, frame: Frame,
     touching = (seen[:3] == GLASS).sum(axis=0) < 2
     enclosed = (end == EPITHELIUM) & (length * step_um <= rule.papilla_width_um)
     bearing = stroma > rule.rim_um
-    unbroken = (stroma + loose > 2 * glass) & (enclosed | (bearing & (length < _RAY_STEPS)))
+    unbroken = (glass < rule.gap_share * (stroma + loose + glass)) & (
+        enclosed | (bearing & (length < _RAY_STEPS))
+    )
     firm = touching & ((stroma > rule.cover_um) | (unbroken & (stroma > 0)))
     return _View(firm, ~firm & (bearing | unbroken), enclosed, (end == BEYOND) & (glass == 0))
 
 
-def _faces_away(points: Points, normals: Points, base: Mask, asked: Mask) -> Mask:
+def _faces_away(points: Points, normals: Points, base: Mask, asked: Mask, rule: Rule) -> Mask:
     """Which of the points asked about have their back to the base."""
     away = np.zeros(len(points), np.bool_)
     if base.any() and asked.any():
@@ -121,7 +123,9 @@ def _faces_away(points: Points, normals: Points, base: Mask, asked: Mask) -> Mas
         cells = points // 3 + 1
         elsewhere = ~raster.marked(tuple(cells.max(axis=0)[::-1] + 2), cells[base])
         distance = cv2.distanceTransform(elsewhere.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-        away[asked] = (raster.gradient_at(distance, cells[asked]) * normals[asked]).sum(axis=1) > 0.5
+        away[asked] = (raster.gradient_at(distance, cells[asked]) * normals[asked]).sum(
+            axis=1
+        ) > rule.facing_cosine
     return away
 
 
@@ -134,7 +138,7 @@ def mark_cut_ends(border: Border, depth_um: Image, frame: Frame, rule: Rule) -> 
     whole_loops = {(loop.start, loop.stop - loop.start) for loop in border.loops}
     for stretch in border.stretches(border.sides >= Side.SURFACE):
         is_ring = (stretch[0], len(stretch)) in whole_loops
-        if is_ring and _is_blister(border, stretch, depth_um, frame):
+        if is_ring and _is_blister(border, stretch, depth_um, frame, rule):
             border.sides[stretch] = Side.CUT
             continue
         for indices in (stretch, stretch[::-1]):
@@ -162,11 +166,11 @@ def _continues_base(border: Border, cut: Image, frame: Frame, rule: Rule) -> boo
     near = loop.start + (cut[0] - loop.start + np.arange(-reach, reach + 1)) % (loop.stop - loop.start)
     base = border.normals[near[border.sides[near] == Side.BASE]].sum(axis=0)
     edge = border.normals[cut].sum(axis=0)
-    return bool(base @ edge > 0.85 * np.hypot(*base) * np.hypot(*edge))
+    return bool(base @ edge > rule.underside_cosine * np.hypot(*base) * np.hypot(*edge))
 
 
-def _is_blister(border: Border, ring: Image, depth_um: Image, frame: Frame) -> bool:
+def _is_blister(border: Border, ring: Image, depth_um: Image, frame: Frame, rule: Rule) -> bool:
     """A lumen has the base behind it all round. A hole within the epithelium has a roof that faces it."""
     points = border.points[ring]
     climb = (raster.gradient_at(depth_um, points) * border.normals[ring]).sum(axis=1) / frame.pixel_um
-    return raster.is_hole(points) and bool(np.mean(climb < -0.5) > 0.15)
+    return raster.is_hole(points) and bool(np.mean(climb < -rule.facing_cosine) > rule.blister_roof_share)

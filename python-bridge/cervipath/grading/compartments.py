@@ -1,6 +1,7 @@
 """From noisy classes to epithelium and what lies round it."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -66,8 +67,8 @@ def _fill_false_holes(epithelium: Mask, tissues: Image, frame: Frame, rule: Rule
         inner_um2 = (area - len(outline) / 2 + 1) * frame.pixel_um**2
         is_island = (
             inner_um2 >= rule.papilla_area_um2
-            and (inner_um2 >= rule.focus_area_um2 or _is_cuffed(outline, tissues))
-            and _holds_stroma(outline, epithelium, tissues)
+            and (inner_um2 >= rule.focus_area_um2 or _is_cuffed(outline, tissues, rule))
+            and _holds_stroma(outline, epithelium, tissues, rule)
         )
         (islands if is_island else false).append(outline)
     if islands:
@@ -75,19 +76,20 @@ def _fill_false_holes(epithelium: Mask, tissues: Image, frame: Frame, rule: Rule
         cells = (np.array([each.mean(axis=0) for each in islands]) * frame.pixel_um / cell_um).astype(int)
         taken = raster.marked(tuple(cells.max(axis=0)[::-1] + 1), cells).view(np.uint8)
         near = cv2.boxFilter(taken, -1, (9, 9), normalize=False, borderType=cv2.BORDER_CONSTANT)
-        false += [each for each, count in zip(islands, raster.sample(near, cells), strict=True) if count >= 3]
+        crowded = raster.sample(near, cells) >= rule.crowded_papillae_count
+        false += compress(islands, crowded)
     for outline in false:
         cv2.fillPoly(epithelium.view(np.uint8), [outline], (1,))
 
 
-def _is_cuffed(outline: raster.Points, tissues: Image) -> bool:
+def _is_cuffed(outline: raster.Points, tissues: Image, rule: Rule) -> bool:
     """A small island with no cuff to explain could only lower the heights beneath it."""
     rim = tissues[outline[:, 1], outline[:, 0]]
-    return bool(4 * np.count_nonzero(rim == Tissue.HSIL.value) >= len(rim))
+    return bool(np.count_nonzero(rim == Tissue.HSIL.value) >= rule.papilla_cuff_share * len(rim))
 
 
-def _holds_stroma(outline: raster.Points, epithelium: Mask, tissues: Image) -> bool:
+def _holds_stroma(outline: raster.Points, epithelium: Mask, tissues: Image, rule: Rule) -> bool:
     box = raster.box_round(outline, 0, tissues.shape)
     inside = tissues[box.slices][raster.enclosed(outline, box) & ~epithelium[box.slices]]
     core = (inside == Tissue.STROMA.value) | (inside == Tissue.ERYTHROCYTES.value)
-    return bool(4 * np.count_nonzero(core) >= len(inside))
+    return bool(np.count_nonzero(core) >= rule.papilla_core_share * len(inside))

@@ -13,6 +13,8 @@ from cervipath.grading.heights import Heights
 from cervipath.grading.raster import Blob, Frame, Image, Mask, Points
 from cervipath.grading.thresholds import LOWER_THIRD, Rule
 
+_HEIGHT_PRECISION = 0.006
+
 
 @dataclass(frozen=True, eq=False)
 class Focus:
@@ -71,7 +73,7 @@ class Gauge:
             if involvement is not None:
                 return self._measured(blob, Reason.ABOVE_LOWER_THIRD, involvement)
 
-        if 2 * np.count_nonzero(sound) < np.count_nonzero(blob.mask):
+        if np.count_nonzero(sound) < rule.sound_share * np.count_nonzero(blob.mask):
             if area < rule.focus_area_um2 and exposed < rule.focus_span_um:
                 return None
             reason = max(doubts, key=lambda each: np.count_nonzero(doubts[each]))
@@ -89,7 +91,8 @@ class Gauge:
 
     def judge_low(self, blob: Blob) -> Focus | None:
         """For high-grade tissue that holds no focus above the lower third."""
-        involvement = self._involvement(blob, blob.mask, 0, LOWER_THIRD)
+        seen = blob.mask & ~self.heights.cropped[blob.box.slices]
+        involvement = self._involvement(blob, seen, 0, LOWER_THIRD)
         if involvement is None and self.frame.area_um2(blob.mask) < self.rule.focus_area_um2:
             return None
         return self._measured(blob, Reason.WITHIN_LOWER_THIRD, involvement)
@@ -127,7 +130,7 @@ class Gauge:
         """The downgrowth that a core lies in, if high-grade tissue fills it."""
         box, near = raster.surroundings(core, self.frame.window(self.rule.downgrowth_depth_um), self.sheet)
         filled = near & self.high_grade[box.slices]
-        if np.count_nonzero(filled) < 0.75 * np.count_nonzero(near):
+        if np.count_nonzero(filled) < self.rule.gland_fill_share * np.count_nonzero(near):
             return None
         part = max(raster.blobs(filled, 0), key=lambda each: len(each.outline))
         return part.within(box)
@@ -150,7 +153,7 @@ class Gauge:
 
         if not spans(low):
             return None
-        while high - low > 0.006:
+        while high - low > _HEIGHT_PRECISION:
             middle = (low + high) / 2
             low, high = (middle, high) if spans(middle) else (low, middle)
         return (low + high) / 2

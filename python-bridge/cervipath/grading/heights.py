@@ -1,5 +1,6 @@
 """The height of every point of a sheet of epithelium, between base (0) and surface (1)."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from cervipath.grading.thresholds import Rule
 # Distances run between pixel centres, to the first pixel outside the sheet. Averaged over directions,
 # the two together overshoot the thickness by this much of a pixel.
 _OVERSHOOT = 0.7
+_SOBEL_GAIN = 8
 _TILE = 192
 
 
@@ -83,9 +85,9 @@ def _measure_tile(
 ) -> tuple[Image, Mask]:
     inside, to_base = sheet[tile.slices], heights.to_base[tile.slices]
     across = to_base + heights.to_surface[tile.slices] - heights.overshoot_um
-    level = _is_level(across, frame)
+    level = _is_level(across, frame, rule)
     if heights.has_papillae:
-        level |= _is_level(heights.thickness(tile.slices), frame)
+        level |= _is_level(heights.thickness(tile.slices), frame, rule)
     window = frame.window(rule.rim_um)
     upright = inside & (raster.share(level & inside, window) > raster.share(inside, window) // 2)
     height = (to_base + (frame.pixel_um - heights.overshoot_um)) / np.maximum(across, 1e-3)
@@ -99,7 +101,7 @@ def _distance_um(sheet: Mask, border: Border, chosen: Mask, frame: Frame) -> Ima
     return distance
 
 
-def _is_level(thickness: Image, frame: Frame) -> Mask:
-    """The gradient is 0 where base and surface are opposite, and 1 where they are 60° off that."""
+def _is_level(thickness: Image, frame: Frame, rule: Rule) -> Mask:
+    """The gradient is 0 where base and surface are opposite, and grows as they turn from that."""
     dx, dy = (cv2.Sobel(thickness, -1, x, 1 - x) for x in (0, 1))
-    return cv2.magnitude(dx, dy, dx) < 8 * frame.pixel_um
+    return cv2.magnitude(dx, dy, dx) < _SOBEL_GAIN * frame.pixel_um * math.sqrt(2 - 2 * rule.level_cosine)

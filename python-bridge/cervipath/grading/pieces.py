@@ -1,23 +1,45 @@
 """Finding the pieces of tissue, and assessing each on a crop of its own."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from cervipath.domain.assessment import Finding, Grade, Guides, Piece, Profile, Reason
+from cervipath.domain.region import Region
 from cervipath.domain.tissue import Tissue
 from cervipath.grading import raster
+from cervipath.grading.calibration import Calibration
 from cervipath.grading.compartments import find_compartments, is_squamous, is_tissue
 from cervipath.grading.foci import Focus, unmeasured
+from cervipath.grading.lesions import merge_findings
+from cervipath.grading.probabilities import Suspicion
 from cervipath.grading.raster import Frame, Image, Mask, Points
 from cervipath.grading.sheets import assess_sheet
 from cervipath.grading.thresholds import Rule
 from cervipath.grading.tracing import PROFILE_STEP_UM, simplified
-from cervipath.grading.weighing import Ballot, Scales
+from cervipath.grading.unread import unread_foci
 
 _ROW_UM = 1000
-_LEAST_ENDOCERVIX_VOTE = 0.66
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """A slide's maps on one grid. Only `tissues` has a margin, which lies beyond the image."""
+
+    tissues: Image
+    margin: int
+    shares: Image | None
+    unread: Image | None
+
+    def crop(self, planes: Image, box: Region) -> Image:
+        """The part of one of the others that lies under a box of `tissues`."""
+        wanted = box._replace(x=box.x - self.margin, y=box.y - self.margin)
+        there = wanted.intersection(Region(0, 0, planes.shape[-1], planes.shape[-2]))
+        part = np.zeros((*planes.shape[:-2], box.height, box.width), planes.dtype)
+        part[..., *there.relative_to(wanted).slices] = planes[..., *there.slices]
+        return part
 
 
 @dataclass(eq=False)
@@ -28,8 +50,13 @@ class Evidence:
     guides: list[Guides] = field(default_factory=list)
     has_epithelium: bool = False
     has_endocervix: bool = False
-    doubt: float = 0
-    """The greatest share of epithelium in any wide window that is not clearly benign."""
+    probability: float = 0
+    """The highest of HSIL anywhere in the piece."""
+    low_grade: float = 0
+    firmness: float = 0
+    always_flagged: bool = False
+    """No operating point would clear it."""
+    unread_mm2: float = 0
 
     @property
     def grade(self) -> Grade:
@@ -37,11 +64,12 @@ class Evidence:
         return min((finding.grade for finding in self.findings), key=lambda grade: grade.rank, default=clear)
 
 
-def find_pieces(tissues: Image, frame: Frame, rule: Rule) -> list[Points]:
+def find_pieces(maps: Maps, frame: Frame, rule: Rule) -> list[Points]:
     """Their outlines, in reading order."""
-    tissue = is_tissue(tissues)
-    # A low bar keeps frayed and speckled tissue in one piece.
-    solid = raster.share(tissue, frame.window(rule.speckle_um)) > 255 // 4
+    tissue = is_tissue(maps.tissues)
+    if maps.unread is not None:
+        tissue |= np.pad(maps.unread > 0, maps.margin)
+    solid = raster.share(tissue, frame.window(rule.speckle_um)) > 255 * rule.piece_share
     least_pixels = min(rule.focus_area_um2 / frame.pixel_um**2, np.count_nonzero(tissue) / 2)
     outlines = [
         each
@@ -52,56 +80,84 @@ def find_pieces(tissues: Image, frame: Frame, rule: Rule) -> list[Points]:
 
 
 def assess_piece(
-    number: int, outline: Points, tissues: Image, ballot: Ballot | None, frame: Frame, rule: Rule
+    number: int, outline: Points, maps: Maps, calibration: Calibration, frame: Frame, rule: Rule
 ) -> tuple[Piece, Evidence]:
-    box = raster.box_round(outline, round(rule.cleft_um / frame.pixel_um) + 2, tissues.shape)
-    tissues, frame = tissues[box.slices], frame.within(box)
+    box = raster.box_round(outline, round(rule.cleft_um / frame.pixel_um) + 2, maps.tissues.shape)
+    tissues, frame = maps.tissues[box.slices], frame.within(box)
     inside = raster.enclosed(outline, box)
-    own = inside & is_tissue(tissues)
-    evidence = Evidence()
-    if (own & is_squamous(tissues)).any():
-        evidence = _examine(number, tissues, inside, own, frame, rule)
-        if ballot:
-            _weigh(number, evidence, Scales(tissues, own, ballot.within(box), frame, rule), frame)
+    unread = np.zeros_like(tissues) if maps.unread is None else maps.crop(maps.unread, box) * inside
+    own, lost = inside & is_tissue(tissues), unread > 0
+    evidence, lower_third = Evidence(), np.zeros_like(own)
+    foci = (
+        _examine(number, tissues, inside, evidence, lower_third, frame, rule)
+        if (own & is_squamous(tissues)).any()
+        else []
+    )
+    gaps = unread_foci(unread, tissues, inside, frame, rule)
+    evidence.always_flagged = bool(gaps) or any(each.reason.grade.rank <= Grade.REVIEW.rank for each in foci)
+    suspicion = None
+    if maps.shares is not None and own.any():
+        suspicion = Suspicion(
+            maps.crop(maps.shares[: Tissue.ENDOCERVIX], box), own, lower_third, frame, calibration, rule
+        )
+        evidence.probability, evidence.low_grade = suspicion.highest, suspicion.low_grade
+        measured = (each.blob for each in foci if each.reason.grade == Grade.HSIL)
+        evidence.firmness = max(map(suspicion.firmness, measured), default=0)
+        foci = [each for each in foci if each.reason != Reason.LOW_GRADE]
+        foci += [unmeasured(area, Reason.NOT_BENIGN, frame) for area in suspicion.flagged_areas()]
+        foci += [unmeasured(area, Reason.LOW_GRADE, frame) for area in suspicion.low_grade_areas()]
+    # What a model makes of unread tissue is no evidence, and the finding on that tissue covers it.
+    covered = np.zeros_like(own)
+    for gap in gaps:
+        gap.blob.paint(covered, True)
+    findings = [
+        _finding(number, focus, frame, suspicion) for focus in foci if not focus.blob.of(covered).all()
+    ]
+    evidence.findings = merge_findings(findings, rule) + [_finding(number, gap, frame) for gap in gaps]
+    evidence.unread_mm2 = frame.area_um2(lost) / 1e6
+
     glands = own & (tissues == Tissue.ENDOCERVIX.value)
-    if ballot:
-        # A forest with few examples of endocervix paints it, by a narrow lead, along any edge.
-        glands &= ballot.within(box).endocervix > 255 * _LEAST_ENDOCERVIX_VOTE
     if frame.area_um2(glands) >= rule.epithelium_area_um2:
         glands = raster.majority(glands, frame.window(rule.speckle_um))
         evidence.has_endocervix = any(raster.blobs(glands, rule.epithelium_area_um2 / frame.pixel_um**2))
     x_um, y_um = frame.to_um(_anchor(inside)).tolist()
-    length_um = sum(len(profile.height) for profile in evidence.profiles) * PROFILE_STEP_UM
-    return Piece(number, evidence.grade, x_um, y_um, frame.area_um2(own) / 1e6, length_um), evidence
+    area_mm2 = frame.area_um2(own | lost) / 1e6
+    return Piece(number, evidence.grade, x_um, y_um, area_mm2, _assessed_um(evidence)), evidence
 
 
-def _examine(number: int, tissues: Image, inside: Mask, own: Mask, frame: Frame, rule: Rule) -> Evidence:
-    compartments = find_compartments(tissues, frame, rule)
+def _assessed_um(evidence: Evidence) -> float:
+    """A focus can be measured under a surface too broken for a profile."""
+    measured = [each for each in evidence.findings if each.involvement is not None]
+    return max(
+        sum(len(profile.height) for profile in evidence.profiles) * PROFILE_STEP_UM,
+        math.fsum(each.length_um for each in measured if each.grade == Grade.HSIL),
+        *(each.length_um for each in measured if not evidence.profiles),
+    )
+
+
+def _examine(
+    number: int, tissues: Image, inside: Mask, evidence: Evidence, lower_third: Mask, frame: Frame, rule: Rule
+) -> list[Focus]:
+    """Adds what it measures to `evidence`, and marks `lower_third`."""
+    compartments, own = find_compartments(tissues, frame, rule), inside & is_tissue(tissues)
     epithelium, unsettled = compartments.epithelium & inside, own.copy()
-    evidence = Evidence()
+    foci = []
     for blob in raster.blobs(epithelium, rule.focus_area_um2 / frame.pixel_um**2, margin=2):
-        area_um2, local = frame.area_um2(blob.mask), frame.within(blob.box)
-        evidence.has_epithelium |= area_um2 >= rule.epithelium_area_um2
-        is_short = len(blob.outline) * frame.pixel_um < 4 * rule.focus_span_um
+        evidence.has_epithelium |= frame.area_um2(blob.mask) >= rule.epithelium_area_um2
+        is_short = len(blob.outline) * frame.pixel_um < rule.shortest_sheet_um
         if is_short and not blob.of(compartments.high_grade).any():
             continue
-        sheet = assess_sheet(number, blob, compartments, local, rule)
+        sheet = assess_sheet(number, blob, compartments, frame.within(blob.box), rule)
         unsettled[blob.box.slices] &= ~sheet.settled
-        evidence.findings += [_finding(number, focus, local) for focus in sheet.foci]
+        if sheet.lower_third is not None:
+            lower_third[blob.box.slices] |= sheet.lower_third
+        foci += [replace(focus, blob=focus.blob.within(blob.box)) for focus in sheet.foci]
         evidence.profiles += sheet.profiles
         evidence.guides.append(sheet.guides)
-    diffuse = _patchy(tissues, unsettled, frame, rule) + _low_grade(tissues, epithelium, frame, rule)
-    evidence.findings += [_finding(number, focus, frame) for focus in diffuse]
-    if evidence.grade.rank > Grade.REVIEW.rank:
-        leftover = _leftover(compartments.high_grade & unsettled, epithelium, own, frame, rule)
-        evidence.findings += [_finding(number, focus, frame) for focus in leftover]
-    return evidence
-
-
-def _weigh(number: int, evidence: Evidence, scales: Scales, frame: Frame) -> None:
-    evidence.findings = [scales.weigh(finding) for finding in evidence.findings]
-    evidence.doubt, areas = scales.survey([f for f in evidence.findings if f.grade.rank <= Grade.REVIEW.rank])
-    evidence.findings += [replace(_finding(number, area, frame), suspicion=doubt) for area, doubt in areas]
+    foci += _patchy(tissues, unsettled, frame, rule) + _low_grade(tissues, epithelium, frame, rule)
+    if all(focus.reason.grade == Grade.LSIL for focus in foci):
+        foci += _leftover(compartments.high_grade & unsettled, epithelium, own, frame, rule)
+    return foci
 
 
 def _leftover(high_grade: Mask, epithelium: Mask, tissue: Mask, frame: Frame, rule: Rule) -> list[Focus]:
@@ -117,7 +173,7 @@ def _patchy(tissues: Image, unsettled: Mask, frame: Frame, rule: Rule) -> list[F
     """High-grade pixels that form no focus but are too dense to be noise."""
     scattered = unsettled & (tissues == Tissue.HSIL.value)
     window, least_pixels = frame.window(rule.focus_span_um), rule.focus_area_um2 / frame.pixel_um**2
-    dense = raster.denser(scattered, unsettled, window, rule.patchy_share, least_room=0.5)
+    dense = raster.denser(scattered, unsettled, window, rule.patchy_share, least_room=rule.scatter_room_share)
     return [
         unmeasured(blob, Reason.PATCHY, frame)
         for blob in raster.blobs(dense & unsettled, least_pixels)
@@ -134,13 +190,17 @@ def _low_grade(tissues: Image, epithelium: Mask, frame: Frame, rule: Rule) -> li
     return [unmeasured(blob, Reason.LOW_GRADE, frame) for blob in blobs]
 
 
-def _finding(piece: int, focus: Focus, frame: Frame) -> Finding:
-    blob = focus.blob
+def _finding(piece: int, focus: Focus, frame: Frame, suspicion: Suspicion | None = None) -> Finding:
+    """Doubt can lower a measured focus to Review, and nothing lowers a finding further."""
+    blob, reason, probability = focus.blob, focus.reason, None
+    if suspicion and reason.grade != Grade.LSIL:
+        probability = suspicion.within(blob)
+        if reason.grade == Grade.HSIL and suspicion.firmness(blob) < suspicion.calibration.firm_point:
+            reason = Reason.UNCONVINCING
     x_um, y_um = frame.within(blob.box).to_um(_anchor(blob.mask)).tolist()
     outline_um = simplified(frame.to_um(blob.outline), frame.pixel_um, closed=True)
-    return Finding(
-        0, piece, focus.reason, x_um, y_um, focus.length_um, focus.thickness_um, focus.involvement, outline_um
-    )
+    sizes = focus.length_um, focus.thickness_um, focus.involvement
+    return Finding(0, piece, reason, x_um, y_um, *sizes, outline_um, probability)
 
 
 def _anchor(mask: Mask) -> Points:

@@ -13,7 +13,7 @@ from cervipath.grading.foci import Focus, Gauge, unmeasured
 from cervipath.grading.heights import measure_depths, measure_heights
 from cervipath.grading.raster import Blob, Frame, Mask
 from cervipath.grading.thresholds import LOWER_THIRD, Rule
-from cervipath.grading.tracing import PROFILE_STEP_UM, sound_profiles, trace_guides
+from cervipath.grading.tracing import PROFILE_STEP_UM, simplified, sound_profiles, trace_guides
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,8 @@ class Sheet:
     """Where high-grade pixels are harmless or already reported, and so do not count as scatter."""
     profiles: list[Profile] = field(default_factory=list)
     guides: Guides = field(default_factory=Guides)
+    lower_third: Mask | None = None
+    """Where a height was measured, and is too low to matter."""
 
 
 def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Frame, rule: Rule) -> Sheet:
@@ -39,7 +41,7 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
     to_base, to_floor = measure_depths(sheet.mask, border, frame)
     heights = measure_heights(sheet.mask, border, to_base, to_floor, frame, rule)
     if heights is None:
-        is_filled = 2 * np.count_nonzero(high_grade) > np.count_nonzero(sheet.mask)
+        is_filled = np.count_nonzero(high_grade) > rule.filled_share * np.count_nonzero(sheet.mask)
         basal = sheet.mask & (to_base <= (0 if is_filled else rule.cuff_um))
         return _unmeasurable(high_grade, basal, cropped or Reason.IN_GLAND, frame, rule)
 
@@ -53,12 +55,24 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
     soundings = list(sound_profiles(piece, border, heights, owner, frame, rule))
     # A span is straight, so it falls short of a long focus that follows a curve.
     samples = Counter(number for _, topmost in soundings for number in topmost.tolist())
-    foci = [
-        replace(focus, length_um=max(focus.length_um, (samples[number] - 1) * PROFILE_STEP_UM))
-        for number, focus in enumerate(foci, 1)
-    ]
+    foci = [_along_curve(focus, samples[number] - 1, frame, rule) for number, focus in enumerate(foci, 1)]
     guides = trace_guides(sheet.mask, border, heights, frame, rule) if soundings or foci else Guides()
-    return Sheet(foci, settled, [profile for profile, _ in soundings], guides)
+    # A peak narrower than a span is no part of its focus's involvement.
+    ceilings = np.array([1, *(focus.involvement or LOWER_THIRD for focus in foci), 1])
+    profiles = [
+        replace(each, height=np.minimum(each.height, ceilings[topmost])) for each, topmost in soundings
+    ]
+    lower_third = sheet.mask & heights.upright & (heights.height <= LOWER_THIRD)
+    return Sheet(foci, settled, profiles, guides, lower_third)
+
+
+def _along_curve(focus: Focus, steps: int, frame: Frame, rule: Rule) -> Focus:
+    """A ragged surface is far longer than what lies under it, so the focus's own outline sets a limit."""
+    if focus.length_um < rule.straight_focus_um:
+        return focus
+    edge = simplified(frame.to_um(focus.blob.outline), PROFILE_STEP_UM, closed=True)
+    around_um = float(raster.arc_length(np.vstack([edge, edge[:1]]))[-1])
+    return replace(focus, length_um=max(focus.length_um, min(steps * PROFILE_STEP_UM, around_um)))
 
 
 def _unmeasurable(high_grade: Mask, settled: Mask, reason: Reason, frame: Frame, rule: Rule) -> Sheet:
@@ -102,10 +116,12 @@ def _merged_cuffs(gauge: Gauge, reported: Mask) -> list[Focus]:
         gauge.high_grade, gauge.sheet, frame.window(2 * rule.focus_span_um), rule.crowded_share
     )
     filled &= gauge.sheet
-    filled[filled] = heights.to_floor[filled] > 0.8 * heights.to_surface[filled]
+    filled[filled] = heights.to_floor[filled] > rule.merged_cuffs_height * (
+        heights.to_floor[filled] + heights.to_surface[filled]
+    )
     filled = raster.closed(filled, frame.window(rule.papilla_width_um))
     blobs = raster.blobs(filled, rule.focus_area_um2 / frame.pixel_um**2)
-    wider_than_a_cuff = (blob for blob in blobs if gauge.span_um(blob.outline) >= 4 * rule.cuff_um)
+    wider_than_a_cuff = (blob for blob in blobs if gauge.span_um(blob.outline) >= rule.merged_cuffs_um)
     foci = [
         unmeasured(blob, Reason.PATCHY, frame) for blob in wider_than_a_cuff if not blob.of(reported).any()
     ]

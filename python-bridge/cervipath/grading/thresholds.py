@@ -1,4 +1,4 @@
-"""Every threshold of the thickness rule."""
+"""Every threshold of the geometry. Those on a model's confidence are in its `Calibration`."""
 
 import math
 from dataclasses import dataclass
@@ -50,27 +50,62 @@ class Rule:
     papilla_area_um2: float = 300
     """A smaller island of stroma is speckle."""
     papilla_spacing_um: float = 65
-    """Three islands within this of one of them are inflammation or noise, not papillae."""
+    """`crowded_papillae_count` islands within this of one of them are inflammation or noise, not papillae."""
     cut_slope: float = 0.4
     """A free edge that climbs from the base more steeply, in µm per µm, is a cut end."""
-    operating_point: float = 0.62
-    """The suspicion from which unmeasured tissue is Review. Lower misses less and reviews more."""
-    benign_vote_share: float = 0.6
-    """Epithelium is clearly benign where this share of the trees vote normal or LSIL."""
-    buried_vote_share: float = 0.7
-    """The same where no free surface lies within `context_um`."""
-    low_grade_vote_weight: float = 0.8
-    """What a vote for LSIL counts for in those shares: large-celled carcinoma draws them too."""
-    firm_vote_in_field: float = 0.55
-    """The share of the trees that makes a measured focus HSIL and not Review, in one microscope field."""
-    firm_vote_in_slide: float = 0.75
-    """The same with 8 mm² of epithelium or more."""
-    context_um: float = 300
-    """The window in which a finding's surroundings are judged."""
+    underside_cosine: float = 0.85
+    """A free edge that runs on from the base this straight is the underside of a flap, not a cut end."""
+    facing_cosine: float = 0.5
+    """An edge faces the base, or has its back to it, if it is turned at least this squarely."""
+    blister_roof_share: float = 0.15
+    """An enclosed space is a blister if this much of its wall faces the base."""
+    level_cosine: float = 0.5
+    """Base and surface count as opposite until their directions agree only this well."""
+    gap_share: float = 1 / 3
+    """Tissue beyond an edge is unbroken while less than this of it is glass."""
+    papilla_edge_share: float = 0.4
+    """An edge belongs to a papilla if this much of it meets epithelium again."""
+    papilla_core_share: float = 0.25
+    """The stroma and blood within a papilla."""
+    papilla_cuff_share: float = 0.25
+    """The high-grade cells round a small papilla."""
+    crowded_papillae_count: int = 3
+    merged_cuffs_um: float = 160
+    """The least span of cuffs that have merged."""
+    merged_cuffs_height: float = 4 / 9
+    """They must fill the epithelium above this."""
+    gland_fill_share: float = 0.75
+    """The high-grade share of a downgrowth that makes it an involved gland."""
+    sound_share: float = 0.5
+    """A focus with less of its area measurable is reported by what prevents that."""
+    filled_share: float = 0.5
+    """A nest with more high-grade tissue than this has no normal basal band."""
+    scatter_room_share: float = 0.5
+    """Scatter is judged against at least this much of its window."""
+    piece_share: float = 0.25
+    """The tissue in a speckle window that holds a piece together."""
+    shortest_sheet_um: float = 400
+    """A sheet with a shorter outline is not measured unless it holds high-grade tissue."""
+    straight_focus_um: float = 300
+    """A shorter focus is measured straight across, and a longer one along the surface."""
+    suspicion_window_um: float = 300
+    """The width of the window in which probabilities are pooled."""
+    lesion_gap_um: float = 150
+    """Flagged findings this close are one lesion."""
+    low_grade_gap_um: float = 600
+    """Low-grade findings this close are one stretch."""
+    unread_area_um2: float = 10_000
+    """Less unread tissue than this cannot hide a focus."""
+    unread_piece_share: float = 0.5
+    """Unless it is this much of its piece."""
+    deep_stroma_um: float = 300
+    """Tissue this far from any epithelium and any glass is deep stroma."""
+    deep_unread_area_um2: float = 250_000
+    """The least unread tissue that counts there."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            limit = math.inf if name.endswith(("_um", "_um2")) else 1
+            limit = math.inf if name.endswith(("_um", "_um2", "_count")) else 1
             if not isinstance(value, int | float) or not 0 < value < limit:
                 wanted = "a number between 0 and 1" if limit == 1 else "a positive number"
                 raise CervipathError(f"The rule's {name} is {value!r}. Give {wanted}.")

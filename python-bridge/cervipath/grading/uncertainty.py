@@ -1,4 +1,4 @@
-"""Where the forest is least sure, and so where one more annotation would teach it most."""
+"""Where the model is least sure, and so where one more annotation would teach it most."""
 
 import cv2
 import numpy as np
@@ -14,13 +14,13 @@ _LEAST_TISSUE = 0.8
 _WIDEST_MARGIN = 0.3
 
 
-def least_sure(votes: Image, pixel_um: float) -> tuple[UncertainRegion, ...]:
+def least_sure(probabilities: Image, pixel_um: float) -> tuple[UncertainRegion, ...]:
     """Squares, well apart, whose two leading classes are closest and include epithelium.
 
-    `votes` has shape (`Tissue`, height, width), with shares from 0 to 255.
+    `probabilities` has shape (`Tissue`, height, width), with shares from 0 to 255.
     """
     cell = max(1, round(_SIZE_UM / pixel_um))
-    rows, columns = votes.shape[1] // cell, votes.shape[2] // cell
+    rows, columns = probabilities.shape[1] // cell, probabilities.shape[2] // cell
     if not rows or not columns:
         return ()
 
@@ -29,10 +29,10 @@ def least_sure(votes: Image, pixel_um: float) -> tuple[UncertainRegion, ...]:
             plane[: rows * cell, : columns * cell], (columns, rows), interpolation=cv2.INTER_AREA
         )
 
-    shares = np.stack([averaged(plane) for plane in votes[: Tissue.GLASS]]) / 255
+    shares = np.stack([averaged(plane) for plane in probabilities[: Tissue.GLASS]]) / 255
     first, second = np.argsort(-shares, axis=0, kind="stable")[:2]
-    # Averaged pixel by pixel, since a clean border between two classes also splits a square's votes.
-    margin = averaged(votes.max(axis=0)) * (2 / 255) - np.sort(shares, axis=0)[-2:].sum(axis=0)
+    # Averaged pixel by pixel, since a clean border between two classes also splits a square's share.
+    margin = averaged(probabilities.max(axis=0)) * (2 / 255) - np.sort(shares, axis=0)[-2:].sum(axis=0)
     margin[(shares.sum(axis=0) < _LEAST_TISSUE) | ~(np.isin(first, SQUAMOUS) | np.isin(second, SQUAMOUS))] = 1
     regions: list[UncertainRegion] = []
     while len(regions) < _MOST_REGIONS and margin.min() < _WIDEST_MARGIN:

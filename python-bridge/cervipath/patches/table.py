@@ -16,7 +16,7 @@ from cervipath.slides.cases import PATIENT_FIRST, one_spelling
 from cervipath.slides.opening import open_slide, stored_pixels
 from cervipath.slides.slide import Rgb
 from cervipath.support.errors import CervipathError
-from cervipath.support.tables import Row, read_table
+from cervipath.support.tables import Line, Row, read_table
 
 _COLUMNS = {"image": ("path", "file"), "label": (), "patient": PATIENT_FIRST}
 _LABELS = {"0": False, "0.0": False, "0,0": False, "false": False}
@@ -70,7 +70,7 @@ class PatchTable:
 def read_patch_table(path: Path, pixel_size_um: float | None = None) -> PatchTable:
     """Image paths are absolute, or start at the table's folder."""
     rows = read_table(path, _COLUMNS, {"stains": ()})
-    lines: dict[Path, int] = {}
+    lines: dict[Path, Line] = {}
     for row in rows:
         image = Path(os.path.realpath(path.parent / row.cells["image"].replace("\\", "/")))
         if fault := _fault(row, image, lines):
@@ -81,7 +81,7 @@ def read_patch_table(path: Path, pixel_size_um: float | None = None) -> PatchTab
     return PatchTable(path, rows, list(lines), *_common_size(list(lines), pixel_size_um))
 
 
-def _fault(row: Row, image: Path, earlier: dict[Path, int]) -> str | None:
+def _fault(row: Row, image: Path, earlier: dict[Path, Line]) -> str | None:
     if row.cells["label"].lower() not in _LABELS:
         return f"has the label '{row.cells['label']}'. Use 1 for a lesion and 0 for the rest"
     if not row.cells["patient"]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cervipath.domain.names import digest
 from cervipath.reports.cases import CaseRow, case_rows
-from cervipath.reports.receipts import RECEIPT_FILE, folders_with, read_listed, read_receipt
-from cervipath.reports.slide_folder import REPORT_FILE, RESULT_FILE, slide_folders
+from cervipath.reports.receipts import RECEIPT_FILE, folders_with, read_receipt
+from cervipath.reports.record import encodable
+from cervipath.reports.slide_folder import REPORT_FILE, read_record, slide_folders
 from cervipath.reports.summary import URGENCY, SummaryRow, summary_row
 from cervipath.reports.worklist import render_worklist
 from cervipath.support.errors import CervipathError
@@ -45,7 +47,8 @@ def write_case_table(path: Path, headings: Sequence[str], rows: Sequence[Sequenc
     if rows:
         write_table(path, headings, rows)
     elif not _is_users_table(path, headings):
-        path.unlink(missing_ok=True)
+        with suppress(PermissionError):
+            path.unlink(missing_ok=True)
 
 
 def write_cohort(out: Path) -> list[SummaryRow]:
@@ -60,11 +63,9 @@ def write_cohort(out: Path) -> list[SummaryRow]:
 
 
 def _row(folder: Path) -> SummaryRow:
-    listed, record = read_listed(folder, RESULT_FILE)
+    record, receipt = read_record(folder), read_receipt(folder)
     try:
-        return summary_row(record, folder, listed.receipt)
+        return summary_row(record, folder, receipt)
     except CervipathError as error:
-        problem = str(error)
-    except (KeyError, TypeError, ValueError) as error:
-        problem = f"Cannot read {folder / RESULT_FILE} ({error!r}). Grade the slide again."
-    return SummaryRow(listed.name, folder=folder.name, error=problem, case=listed.case)
+        case = encodable(receipt.case) if receipt and receipt.case else None
+        return SummaryRow(record["slide"], folder=folder.name, error=encodable(str(error)), case=case)

@@ -15,7 +15,9 @@ from cervipath.reports.slide_folder import RESULT_FILE, graded_folders, read_rec
 from cervipath.reports.summary import SummaryRow, summary_row
 
 _SLIDE_TYPES = {
-    **dict.fromkeys(("score", "involvement", "hsil_length_um", "assessed_length_um"), float),
+    **dict.fromkeys(
+        ("score", "involvement", "hsil_length_um", "assessed_length_um", "assessed_share"), float
+    ),
     **dict.fromkeys(("findings", "pieces", "dismissed_findings"), "Int64"),
     **dict.fromkeys(("endocervix_present", "synthetic", "rescanned_since_review"), "boolean"),
 }

@@ -1,5 +1,6 @@
 """Filling the HTML templates. Everything that goes into one is escaped."""
 
+import math
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -25,7 +26,13 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals |= {"grade_colors": GRADE_COLORS, "guides": GUIDES}
-    environment.filters |= {"um": _length, "percent": _percent, "mm2": _area, "css": _css_color}
+    environment.filters |= {
+        "um": _length,
+        "percent": _percent,
+        "share": _share,
+        "mm2": _area,
+        "css": _css_color,
+    }
     return environment
 
 
@@ -38,6 +45,11 @@ def _length(um: float | None, mm_format: str = ".1f") -> str:
 
 def _percent(share: float | None) -> str:
     return "–" if share is None else f"{100 * share:.0f}\N{NO-BREAK SPACE}%"
+
+
+def _share(share: float | None) -> str:
+    """Rounded down, so that 100 % means all."""
+    return _percent(share and math.floor(100 * share + 1e-6) / 100)
 
 
 def _area(mm2: float) -> str:

@@ -5,6 +5,7 @@ While a folder has `failure.json`, nothing else in it is read as a result.
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,7 +38,9 @@ class Receipt:
     outputs: Fingerprint | None = None
     """These three are None until the slide has a result."""
     outdated_review: str | None = None
-    """The digest of the review's decisions, as they stood when the slide's bytes last changed."""
+    """Of format 1: the digest of a review's decisions that were about an earlier scan."""
+    warnings: Sequence[str] = ()
+    """What its last run said, which a rerun that skips it repeats."""
 
     @property
     def is_gone(self) -> bool:
@@ -70,7 +73,9 @@ def read_receipt(folder: Path) -> Receipt | None:
         if fields.pop("format_version") != FORMAT_VERSION:
             return None
         prints = {name: Fingerprint(*fields[name]) for name in ("source", "outputs") if fields[name]}
-        return Receipt(**fields | prints)
+        receipt = Receipt(**fields | prints | {"warnings": tuple(fields.get("warnings", ()))})
+        texts = receipt.kind, receipt.slide, receipt.name, receipt.path, receipt.case or "", *receipt.warnings
+        return receipt if all(isinstance(each, str) for each in texts) else None
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
 
@@ -98,7 +103,7 @@ def read_slide_record(folder: Path, record_file: str) -> dict[str, Any]:
             f"{path} has format version {version}, and this Cervipath reads version {FORMAT_VERSION}. "
             "Use the Cervipath that wrote it, or run the slide again."
         )
-    if not isinstance(record.get("slide"), str):
+    if not (isinstance(record.get("slide"), str) and isinstance(record.get("error", ""), str)):
         raise CervipathError(f"Cannot read {path} (it names no slide). Run the slide again.")
     return record
 

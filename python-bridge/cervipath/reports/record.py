@@ -20,12 +20,15 @@ def result_record(result: SlideResult) -> Record:
         "slide": encodable(result.slide),
         "grade": str(result.grade),
         "score": float(result.score),
-        "involvement": _rounded(result.involvement, 4),
+        "involvement": _rounded(assessment.measured_involvement, 4),
         "suspicion": _rounded(assessment.suspicion, 4),
-        "pattern": max((finding.pattern for finding in result.findings if finding.pattern), default=None),
+        "low_grade_score": _rounded(assessment.low_grade_score, 4),
+        "pattern": result.findings[0].pattern if result.findings else None,
+        "assessed_share": _rounded(assessment.assessed_share, 4),
         "assessed_length_um": _rounded(assessment.assessed_length_um, 1),
         "hsil_length_um": _rounded(assessment.hsil_length_um, 1),
         "endocervix_present": bool(assessment.endocervix_present) if knows_endocervix else None,
+        "warnings": list(map(encodable, result.warnings)),
         "area_mm2": {
             tissue.label: _rounded(assessment.area_mm2.get(tissue, 0), 6)
             for tissue in Tissue

@@ -39,6 +39,8 @@ class Review(NamedTuple):
     decisions: tuple[Decision, ...]
     """The last one stands."""
     dismissed: tuple[Dismissal, ...]
+    rescanned: bool = False
+    """In QuPath, the image or its pixel size has changed since the last decision."""
 
     @property
     def decisions_digest(self) -> str:
@@ -61,6 +63,7 @@ def read_review(folder: Path) -> Review | None:
                 Dismissal(Grade(d["grade"]), d["reason"], float(d["x_um"]), float(d["y_um"]), *_signature(d))
                 for d in record.get("dismissed", ())
             ),
+            record.get("rescanned") is True,
         )
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise CervipathError(f"Cannot read {path} ({error!r}). Export it from QuPath again.") from error
@@ -77,5 +80,5 @@ def _signature(entry: dict[str, str]) -> tuple[str, datetime]:
 
 def with_review(report: str, review: Review, grade: Grade, rescanned: bool) -> str:
     """The report with this review in place of any earlier one. The slide is not needed."""
-    section = render_page("review.html", review=review, grade=grade, rescanned=rescanned)
+    section = render_page("review.html", review=review, grade=grade, rescanned=rescanned or review.rescanned)
     return _PLACE_IN_REPORT.sub(lambda _: f"<!--review-->{section}<!--/review-->", report, count=1)

@@ -3,10 +3,14 @@
 `result.json` is removed first and written last, so a folder that has it is complete and of one run.
 """
 
+import base64
+import html
 import re
 from contextlib import suppress
 from pathlib import Path
 
+import cv2
+import numpy as np
 import orjson
 
 from cervipath.domain.assessment import Grade
@@ -14,10 +18,11 @@ from cervipath.domain.result import SlideResult
 from cervipath.reports.colors import MAP_PALETTE
 from cervipath.reports.label_image import write_label_image
 from cervipath.reports.objects import result_objects
-from cervipath.reports.receipts import FAILURE_FILE, listed_folders, read_receipt, read_slide_record
+from cervipath.reports.receipts import FAILURE_FILE, listed_folders, read_listed, read_receipt
 from cervipath.reports.record import FORMAT_VERSION, Record, encodable, result_record
+from cervipath.reports.record_check import damage_in
 from cervipath.reports.report import result_report
-from cervipath.reports.review import read_review, with_review
+from cervipath.reports.review import Review, read_review, with_review
 from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import replacing, write_atomically
@@ -27,9 +32,11 @@ GRADES = "grades"
 REPORT_FILE = "report.html"
 RESULT_FILE = "result.json"
 SLIDE_FILES = (RESULT_FILE, REPORT_FILE, "objects.geojson", "labels.tif")
+_MOST_PICTURE_CHANGE = 0.1
 
 
 def write_slide_folder(folder: Path, result: SlideResult, slide: Slide) -> None:
+    check_same_method(folder / RESULT_FILE, not result.provenance.classifier_sha256)
     report, objects = result_report(result, slide), orjson.dumps(result_objects(result))
     with replacing(folder / RESULT_FILE) as scratch:
         scratch.write_bytes(orjson.dumps(result_record(result)))
@@ -47,8 +54,15 @@ def show_review(folder: Path, rescanned: bool = False) -> None:
     """Bring the report up to date with the folder's `review.json`, which grading never touches."""
     review, report = read_review(folder), folder / REPORT_FILE
     if review is not None and report.is_file() and "grade" in (record := read_record(folder)):
-        page = report.read_text(encoding="utf-8")
+        page = report.read_text(encoding="utf-8", errors="replace")
         write_atomically(report, with_review(page, review, Grade(record["grade"]), rescanned))
+
+
+def remove_review(folder: Path) -> None:
+    """From the report alone."""
+    if (report := folder / REPORT_FILE).is_file():
+        page = report.read_text(encoding="utf-8")
+        write_atomically(report, with_review(page, Review((), ()), Grade.INSUFFICIENT, rescanned=False))
 
 
 def write_failure(folder: Path, slide_name: str, error: str) -> None:
@@ -72,21 +86,60 @@ def graded_folders(out: Path) -> list[Path]:
 
 
 def read_record(folder: Path) -> Record:
-    """The slide's result or, if its last run failed, just its `slide` and `error`."""
-    return read_slide_record(folder, RESULT_FILE)
+    """The slide's result or, if its last run failed or the file is damaged, just its `slide` and `error`."""
+    record = read_listed(folder, RESULT_FILE)[1]
+    if "error" not in record and (damage := damage_in(record)):
+        error = f"{folder / RESULT_FILE} is damaged ({damage}). Grade the slide again."
+        return {"slide": record["slide"], "error": encodable(error)}
+    return record
 
 
-def scan_size(result_file: Path) -> tuple[int, int] | None:
+def add_warning(folder: Path, message: str) -> None:
+    """To a finished result and its report."""
+    if "error" in (record := read_record(folder)):
+        return
+    message = encodable(message)
+    write_atomically(
+        folder / RESULT_FILE, orjson.dumps(record | {"warnings": [*record.get("warnings", ()), message]})
+    )
+    if (report := folder / REPORT_FILE).is_file():
+        page = report.read_text(encoding="utf-8", errors="replace")
+        write_atomically(
+            report, page.replace("</h1>", f'</h1>\n<p class="notice text">{html.escape(message)}</p>', 1)
+        )
+
+
+def check_same_method(result_file: Path, from_outlines: bool) -> None:
+    """A pathologist's outlines and a model give two opinions, and neither may erase the other."""
     with suppress(OSError, ValueError, LookupError, TypeError):
-        image = orjson.loads(result_file.read_bytes())["image"]
-        return image["width"], image["height"]
-    return None
+        if (not orjson.loads(result_file.read_bytes())["provenance"]["classifier_sha256"]) != from_outlines:
+            source = "a classifier" if from_outlines else "outlines"
+            raise CervipathError(
+                f"{result_file.parent} holds a grade from {source}, which would be overwritten. "
+                "Choose another folder."
+            )
+
+
+def show_same_slide(one_report: Path, other_report: Path) -> bool:
+    """By their pictures, for a result that does not say which file it came from."""
+    pictures = [_pictures(each)[:1] for each in (one_report, other_report)]
+    try:
+        encoded = (np.frombuffer(base64.b64decode(each[0].partition(",")[2]), np.uint8) for each in pictures)
+        greys = (np.asarray(cv2.imdecode(each, cv2.IMREAD_GRAYSCALE)) for each in encoded)
+        one, other = (
+            cv2.resize(each, (96, 96), interpolation=cv2.INTER_AREA).astype(float) for each in greys
+        )
+    except (IndexError, ValueError, cv2.error):
+        return False
+    return bool(np.abs(one - other).mean() <= 1 + _MOST_PICTURE_CHANGE * one.std())
 
 
 def overview_pictures(folder: Path) -> list[str]:
     """The slide and its map as data URIs, from the report, so that the slide itself is not needed."""
+    return _pictures(folder / REPORT_FILE)[:2]
+
+
+def _pictures(report: Path) -> list[str]:
     with suppress(OSError):
-        return re.findall(r'href="(data:image/[^"]+)"', (folder / REPORT_FILE).read_text(encoding="utf-8"))[
-            :2
-        ]
+        return re.findall(r'href="(data:image/[^"]+)"', report.read_text(encoding="utf-8", errors="replace"))
     return []

@@ -38,6 +38,8 @@ class SummaryRow(NamedTuple):
     dismissed_findings: int | None = None
     rescanned_since_review: bool | None = None
     case: str | None = None
+    assessed_share: float | None = None
+    warnings: str | None = None
 
     @property
     def urgency(self) -> tuple[int, float, str]:
@@ -57,8 +59,9 @@ def summary_row(record: Record, folder: Path, receipt: Receipt | None) -> Summar
         row = row._replace(case=encodable(receipt.case))
     if review is None:
         return row
-    if receipt:
-        row = row._replace(rescanned_since_review=receipt.outdated_review == review.decisions_digest)
+    if receipt or review.rescanned:
+        outdated = receipt is not None and receipt.outdated_review == review.decisions_digest
+        row = row._replace(rescanned_since_review=outdated or review.rescanned)
     if review.decisions:
         last = review.decisions[-1]
         row = row._replace(
@@ -89,4 +92,6 @@ def _automatic_row(record: Record, folder: str) -> SummaryRow:
         classifier_sha256=record["provenance"]["classifier_sha256"],
         synthetic=record["provenance"]["synthetic"],
         folder=folder,
+        assessed_share=record.get("assessed_share"),
+        warnings=" ".join(record.get("warnings", ())) or None,
     )

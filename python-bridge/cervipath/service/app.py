@@ -51,7 +51,7 @@ def make_app(token: str, port: int) -> FastAPI:
 
     @app.post("/classifiers", tags=["Setting up"], openapi_extra=takes(BYTES))
     def upload_classifier(content: RawBody, name: str) -> ClassifierFacts:
-        """Takes a QuPath pixel classifier file. `name` is for messages and reports."""
+        """Takes a QuPath pixel classifier or a tissue network. `name` is for messages and reports."""
         return classifier_facts(classifiers.add(content, name)[1])
 
     for router in (

@@ -3,7 +3,6 @@
 import io
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,5 +39,5 @@ def unpack(content: bytes, folder: Path) -> None:
             ):
                 raise ValueError(f"it holds over {_MOST_FILES} files or {_LARGEST_UNPACKED_MB} MB")
             archive.extractall(folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+    except Exception as error:  # each kind of compression has its own
         raise CervipathError(f"Cannot unpack the request ({error}). Send a plain zip file.") from error

@@ -2,8 +2,7 @@
 
 from cervipath.service.schemas import ClassifierFacts, TissueClass
 from cervipath.service.uploads import Uploads
-from cervipath.support.errors import CervipathError
-from cervipath.tissue_maps.model import TissueModel, tissue_table
+from cervipath.tissue_maps.model import TissueModel, why_unfit
 from cervipath.workflows.tissue_models import parse_classifier
 
 _MOST_HELD = 4
@@ -27,13 +26,5 @@ def classifier_facts(classifier: TissueModel) -> ClassifierFacts:
         cell_size_um=classifier.cell_size_um,
         training_slides=classifier.notes.get("training_slides"),
         needs_notes="appearance" not in classifier.notes,
-        cannot_grade=_why_unfit(classifier),
+        cannot_grade=why_unfit(classifier),
     )
-
-
-def _why_unfit(classifier: TissueModel) -> str | None:
-    try:
-        tissue_table(classifier)
-    except CervipathError as error:
-        return str(error)
-    return None

@@ -1,13 +1,15 @@
 """Starting jobs, feeding them pixels and collecting what they made."""
 
+import hashlib
+import shutil
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from cervipath.domain.names import tidy_name
 from cervipath.domain.region import Region
-from cervipath.forest.recipes import load_recipe
-from cervipath.forest.training import add_training_notes, train
+from cervipath.forest.training import add_training_notes
 from cervipath.service.archives import ZIP, pack, scratch_folder
 from cervipath.service.bodies import BYTES, gives, takes
 from cervipath.service.classifiers import Classifiers
@@ -23,11 +25,12 @@ from cervipath.service.schemas import (
 from cervipath.service.supplied_slide import SuppliedSlide
 from cervipath.slides.annotations import parse_annotations
 from cervipath.support.errors import CervipathError
-from cervipath.tissue_maps.model import check_colours
+from cervipath.support.resources import cache_folder
+from cervipath.tissue_maps.model import TissueModel, check_colours
 from cervipath.tissue_maps.painted import TrainingImage
 from cervipath.tissue_maps.tiling import classify_region
 from cervipath.workflows.grading import grade_slide
-from cervipath.workflows.training import shared_icc_setting
+from cervipath.workflows.training import NETWORK, Method, shared_icc_setting
 
 
 def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
@@ -59,15 +62,22 @@ def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
 
     @router.post("/train", status_code=202)
     def train_classifier(request: TrainRequest) -> JobState:
-        """The result is a QuPath pixel classifier file."""
-        recipe, icc = load_recipe(request.recipe), _icc_setting(request.images)
+        """The result is a QuPath pixel classifier, or a network's ONNX file. The same request resumes one."""
+        start = classifiers[request.start] if request.start else None
+        method = Method(request.recipe, request.classes, request.seed, start, steps=request.steps)
+        icc, is_network = _icc_setting(request.images, start), request.recipe == NETWORK
+        checkpoints = (
+            cache_folder("training") / hashlib.sha256(request.model_dump_json().encode()).hexdigest()[:16]
+        )
 
         def work(job: Job) -> bytes:
-            images = _training_images(request.images, job)
-            classifier = train(images, recipe, request.classes, request.seed, progress=job.progress)
-            return classifier.with_notes(icc=icc).to_bytes()
+            model = method.train(_training_images(request.images, job), checkpoints, job.progress)
+            shutil.rmtree(checkpoints, ignore_errors=True)
+            return model.with_notes(
+                icc=icc, synthetic=bool(start and start.notes.get("synthetic"))
+            ).to_bytes()
 
-        return jobs.start(work, "application/json")
+        return jobs.start(work, BYTES if is_network else "application/json")
 
     @router.post("/notes", status_code=202)
     def add_notes(request: NotesRequest) -> JobState:
@@ -83,20 +93,20 @@ def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
     return router
 
 
-def _icc_setting(supplied: list[AnnotatedImage]) -> bool:
-    return shared_icc_setting({each.image.icc_applied: each.image.name for each in supplied})
+def _icc_setting(supplied: list[AnnotatedImage], start: TissueModel | None = None) -> bool:
+    return shared_icc_setting({each.image.icc_applied: each.image.name for each in supplied}, start)
 
 
 def _training_images(supplied: list[AnnotatedImage], job: Job) -> list[TrainingImage]:
-    """In the command line's order, so that both train the same classifier."""
     images = []
     for index, each in enumerate(supplied):
         try:
             annotations = parse_annotations(each.annotations)
         except ValueError as error:
             raise CervipathError(f"In {each.image.name}, {error}. Draw it again.") from error
+        opener = partial(SuppliedSlide, each.image, job, index)
         images.append(
-            TrainingImage(each.image.name, partial(SuppliedSlide, each.image, job, index), annotations)
+            TrainingImage(each.image.name, opener, annotations, each.diagnosis, tidy_name(each.patient))
         )
     return sorted(images, key=lambda image: image.name)
 

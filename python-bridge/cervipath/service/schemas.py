@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from cervipath.domain.diagnosis import Diagnosis
 from cervipath.slides.slide import MOST_PIXELS_ACROSS
 from cervipath.support.documents import check_nesting
 
@@ -39,6 +40,8 @@ class Image(_Request):
 class AnnotatedImage(_Request):
     image: Image
     annotations: list[dict[str, Any]] = Field(description="GeoJSON features, as QuPath exports them.")
+    diagnosis: Diagnosis | None = None
+    patient: str = Field(default="", max_length=1000, description="A patient's images are held out together.")
 
     @field_validator("annotations")
     @classmethod
@@ -69,7 +72,9 @@ class ClassifyRequest(GradeRequest):
 class TrainRequest(_Request):
     images: list[AnnotatedImage]
     classes: Literal[3, 8] = 8
-    recipe: str = "texture"
+    recipe: str = Field(default="texture", description="A forest's `texture` or `paper`, or `network`.")
+    start: Sha256 | None = None
+    steps: int | None = Field(default=None, ge=1, le=10**6, description="How long a network trains.")
     seed: int = Field(default=0, ge=0, lt=2**63)
 
 

@@ -7,6 +7,7 @@ from cervipath.service.jobs import Job
 from cervipath.service.schemas import Image
 from cervipath.slides.pixel_size import LARGEST_UM, SMALLEST_UM
 from cervipath.slides.slide import Level, Rgb, Slide
+from cervipath.slides.tiled import without_black_fields
 from cervipath.support.errors import CervipathError
 
 # Over twice the long side of a glass slide.
@@ -33,7 +34,7 @@ class SuppliedSlide(Slide):
         if level in self._whole_levels:
             return self._whole_levels[level][region.slices]
         content = self._job.fetch(self._index, level, region)
-        rgb = np.frombuffer(content, np.uint8).reshape(region.height, region.width, 3)
+        rgb = without_black_fields(np.frombuffer(content, np.uint8).reshape(region.height, region.width, 3))
         if region == self.bounds(level):
             self._whole_levels[level] = rgb
         return rgb

@@ -11,7 +11,7 @@ from cervipath.domain.region import Region
 from cervipath.slides.slide import Rgb, Slide
 
 MOST_PATCHES = 16
-_PIXEL_SIZE_UM = 1.172
+PIXEL_SIZE_UM = 1.172
 _PATCH = 192
 _LEAST_STAINED_PIXELS = 1500
 _DENSITY = -np.log10(np.maximum(np.arange(256), 1) / 255).astype(np.float32)
@@ -32,14 +32,14 @@ class Appearance(NamedTuple):
 
 def measure_appearance(slide: Slide, points_um: NDArray[np.float64]) -> Appearance | None:
     """The median over patches round evenly chosen tissue points. None if they hold too little stain."""
-    extent = slide.extent(_PIXEL_SIZE_UM)
+    extent = slide.extent(PIXEL_SIZE_UM)
     chosen = points_um[np.linspace(0, len(points_um) - 1, min(len(points_um), MOST_PATCHES)).astype(int)]
     # On a grid, so that points close together share a patch.
-    corners = (chosen / _PIXEL_SIZE_UM - _PATCH / 2) / (_PATCH / 2)
+    corners = (chosen / PIXEL_SIZE_UM - _PATCH / 2) / (_PATCH / 2)
     last = np.maximum([extent.width - _PATCH, extent.height - _PATCH], 0)
     corners = np.unique(np.clip(np.rint(corners) * _PATCH / 2, 0, last).astype(int), axis=0)
     patches = (Region(x, y, _PATCH, _PATCH).intersection(extent) for x, y in corners.tolist())
-    measured = [each for patch in patches if (each := _of_patch(slide.read(patch, _PIXEL_SIZE_UM)))]
+    measured = [each for patch in patches if (each := _of_patch(slide.read(patch, PIXEL_SIZE_UM)))]
     return Appearance(*np.median(measured, axis=0).tolist()) if measured else None
 
 

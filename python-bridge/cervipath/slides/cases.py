@@ -9,7 +9,7 @@ from cervipath.domain.names import tidy_name
 from cervipath.slides.inputs import Input
 from cervipath.slides.manifest import CASE_HEADINGS, PATIENT_HEADINGS
 from cervipath.support.errors import CervipathError, CervipathWarning
-from cervipath.support.tables import plain
+from cervipath.support.tables import plain, spellings
 
 CASE_FIRST = (*CASE_HEADINGS, *PATIENT_HEADINGS)
 PATIENT_FIRST = (*PATIENT_HEADINGS, *CASE_HEADINGS)
@@ -46,7 +46,7 @@ def from_metadata(inputs: Sequence[Input], keys: Sequence[str]) -> dict[str, str
 
 def _first_value(metadata: Mapping[str, str], keys: Sequence[str]) -> str | None:
     values = {plain(name): value.strip() for name, value in metadata.items()}
-    return next(filter(None, (values.get(plain(key)) for key in keys)), None) if values else None
+    return next(filter(None, map(values.get, spellings(keys))), None) if values else None
 
 
 def _matching(inputs: Sequence[Input], pattern: str) -> dict[str, str]:

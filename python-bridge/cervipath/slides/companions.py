@@ -1,8 +1,11 @@
 """Slides that are stored as several files: MIRAX, Hamamatsu VMS and VMU, and DICOM."""
 
+import os
 import re
 from functools import lru_cache
 from pathlib import Path
+
+from cervipath.domain.names import SLIDE_SUFFIXES
 
 _MIRAX_INDEX = "Slidedat.ini"
 _HAMAMATSU_PART = re.compile(
@@ -21,7 +24,7 @@ def slide_files(path: Path) -> list[Path]:
 
 
 def is_mirax_folder(folder: Path) -> bool:
-    return (folder / _MIRAX_INDEX).is_file()
+    return os.path.isfile(folder / _MIRAX_INDEX)  # noqa: PTH113, which raises where access is denied
 
 
 def _parts(path: Path) -> list[Path]:
@@ -32,14 +35,20 @@ def _parts(path: Path) -> list[Path]:
             with path.open("rb") as file:
                 names = _HAMAMATSU_PART.findall(file.read(1 << 20))
             return [path.parent / name.strip().decode(errors="replace") for name in names]
-        case ".dcm" if series := dicom_series(path):
+        case _ if series := dicom_series(path):
             return [part for part in path.parent.iterdir() if dicom_series(part) == series]
     return []
 
 
+def first_bytes(path: Path) -> bytes:
+    """Enough to tell its format."""
+    with path.open("rb") as file:
+        return file.read(132)
+
+
 def dicom_series(path: Path) -> str | None:
     """OpenSlide takes a folder's files of one series for one slide. None for any other kind of file."""
-    if path.suffix.lower() != ".dcm" or not path.is_file():
+    if path.suffix.lower() in SLIDE_SUFFIXES - {".dcm"} or not os.path.isfile(path):  # noqa: PTH113
         return None
     status = path.stat()
     return _read_series(path.absolute(), status.st_size, status.st_mtime_ns)
@@ -47,9 +56,11 @@ def dicom_series(path: Path) -> str | None:
 
 @lru_cache(maxsize=100_000)
 def _read_series(path: Path, *version: int) -> str | None:
-    from pydicom.filereader import read_partial
-
     try:
+        if first_bytes(path)[128:] != b"DICM":
+            return None
+        from pydicom.filereader import read_partial
+
         with path.open("rb") as file:
             header = read_partial(file, stop_when=lambda tag, *_: tag > _SERIES_INSTANCE_UID)
         return str(header.SeriesInstanceUID)

@@ -14,6 +14,7 @@ class _ProfiledSlide(Slide):
     def __init__(self, stored: Slide, profile: ImageCms.ImageCmsProfile) -> None:
         super().__init__(stored.name, stored.levels, stored.pixel_width_um, stored.pixel_height_um)
         self._stored, self.icc_applied = stored, True
+        self.warnings = stored.warnings
         # Without its one-pixel cache, a transform can be shared between threads.
         self._transform = ImageCms.buildTransform(
             profile, ImageCms.createProfile("sRGB"), "RGB", "RGB", flags=ImageCms.Flags.NOCACHE

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from cervipath.domain.region import Region
-from cervipath.slides.pixel_size import choose_pixel_size
+from cervipath.slides.pixel_size import choose_pixel_size, disagreement
 from cervipath.slides.slide import Level, Rgb
 from cervipath.slides.tiled import (
     TiledSlide,
@@ -14,6 +14,7 @@ from cervipath.slides.tiled import (
     bits_used,
     decode_jpeg,
     not_brightfield,
+    several_scenes,
     too_large_untiled,
 )
 
@@ -30,11 +31,15 @@ class ImageSlide(TiledSlide):
                 size, (across, down) = image.size, image.info.get("dpi", (0, 0))
                 if image.mode in ("CMYK", "LAB", "F"):
                     raise not_brightfield(path.name, image.mode)
+                # A camera's JPEG may carry previews of itself.
+                if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
+                    raise several_scenes(path.name)
         except Image.DecompressionBombError as error:
             raise too_large_untiled(path.name) from error
         stated = (_UM_PER_INCH / float(across), _UM_PER_INCH / float(down)) if across and down else None
         pixel_size = choose_pixel_size(path.name, stated, pixel_size_um)
         super().__init__(path.name, [Level(*size, 1.0)], pixel_size, [size])
+        self.warnings += disagreement(path.name, stated, pixel_size_um)
 
     def decode_tile(self, level: int, tile: Region) -> Rgb:
         with Image.open(self._path) as image:

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -37,6 +37,8 @@ class Input(Protocol):
     """From the project's image list, or the manifest."""
     icc: bool
     """The project reads it through its ICC profile."""
+    manifest: Path | None
+    """The table that lists it, with links followed."""
 
     @property
     def annotations(self) -> Sequence[Annotation]:
@@ -61,6 +63,7 @@ class FileInput:
     """How a project reads the file."""
     drawn: Sequence[Annotation] | None = None
     """A project's annotations, which take the place of any beside the file."""
+    manifest: Path | None = None
 
     @cached_property
     def annotations(self) -> Sequence[Annotation]:
@@ -78,12 +81,19 @@ class FileInput:
         return slide
 
     def detached(self, name: str, annotated: bool) -> "FileInput":
+        if os.path.isdir(self.path):  # noqa: PTH112
+            raise CervipathError(
+                f"Cannot read any slide in the folder {self.path}. Check that you may open it. If it is a "
+                "slide in another format, export it from QuPath as OME-TIFF."
+            )
         if not os.path.isfile(self.path):  # noqa: PTH113, which raises where access is denied
             raise CervipathError(f"There is no file at {self.path}. Check the path.")
         return FileInput(name, self.place, self.path.absolute(), self.pixel_size_um)
 
 
 class ProjectInput:
+    manifest: Path | None = None
+
     def __init__(self, project: Project, entry: ProjectImage) -> None:
         self._project, self._entry = project, entry
         self.name, self.metadata, self.icc = entry.name, entry.metadata, entry.icc
@@ -139,8 +149,9 @@ def _inputs_at(
                 images = find_slides(row.path)
             except (CervipathError, OSError):
                 images = [row.path]  # it fails in its turn, and so leaves its case incomplete
+            size_um = row.pixel_size_um or pixel_size_um
             yield from (
-                _file_input(each, row.pixel_size_um or pixel_size_um, row.metadata) for each in images
+                replace(_file_input(each, size_um, row.metadata), manifest=path.resolve()) for each in images
             )
     elif file := project_file(path):
         project = open_project(file, pixel_size_um=pixel_size_um, images_in=folders)

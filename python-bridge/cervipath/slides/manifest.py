@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from cervipath.slides.pixel_size import ForcedPixelSize
 from cervipath.support.errors import CervipathError
 from cervipath.support.tables import Row, read_table
 
@@ -40,7 +41,7 @@ def _listing(row: Row, manifest: Path) -> Listing:
     if not written:
         raise CervipathError(f"Line {row.line} of {manifest} names no slide. Give its path, or delete it.")
     try:
-        pixel_size_um = float(size.replace(",", ".")) if size else None
+        pixel_size_um = ForcedPixelSize(size.replace(",", ".")) if size else None
     except ValueError as error:
         raise CervipathError(
             f"Line {row.line} of {manifest} has the pixel size {size!r}. Give a number of micrometres."

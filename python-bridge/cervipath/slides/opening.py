@@ -1,16 +1,18 @@
 """Finding slides, and choosing the reader for each."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
 from cervipath.domain.names import IMAGE_SUFFIXES, SLIDE_SUFFIXES
 from cervipath.domain.region import Region
-from cervipath.slides.companions import dicom_series, slide_files
+from cervipath.slides.companions import dicom_series, first_bytes, is_mirax_folder, slide_files
 from cervipath.slides.finding import slides_under
+from cervipath.slides.pixel_size import AssumedPixelSize
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.slides.tiled import unreadable
-from cervipath.support.errors import CervipathError
+from cervipath.support.errors import CervipathError, CervipathWarning
 
 PathLike = str | os.PathLike[str]
 
@@ -21,10 +23,12 @@ def open_slide(path: PathLike, pixel_size_um: float | None = None, *, icc: bool 
     With `icc`, colours pass through the slide's ICC profile, if it has one.
     """
     path = Path(path)
-    if not path.is_file():
-        raise CervipathError(f"There is no file at {path}. Check the path.")
+    if not os.path.isfile(path):  # noqa: PTH113, which raises where access is denied
+        raise CervipathError(f"There is no file at {path}. Check the path, and that you may read it.")
     try:
         slide = _reader_for(path)(path, pixel_size_um)  # type: ignore[arg-type, call-arg]
+        for message in slide.warnings:
+            warnings.warn(message, CervipathWarning, stacklevel=2)
         if icc:
             from cervipath.slides.icc import through_profile
 
@@ -38,7 +42,7 @@ def open_slide(path: PathLike, pixel_size_um: float | None = None, *, icc: bool 
 
 def stored_pixels(path: Path) -> Rgb:
     """A small image as it is stored, whether or not it states a pixel size."""
-    with open_slide(path, 1.0) as image:
+    with open_slide(path, AssumedPixelSize(1)) as image:
         return image.read_level(0, Region(0, 0, image.width, image.height))
 
 
@@ -46,7 +50,13 @@ def _reader_for(path: Path) -> type[Slide]:
     if path.suffix.lower() == ".vsi":
         raise ValueError("a VSI file opens as TIFF, but holds only previews of its scans")
     # Each reader is imported when needed, since their libraries are slow to load.
-    if path.suffix.lower() in IMAGE_SUFFIXES:
+    if path.suffix.lower() == ".mrxs" and not is_mirax_folder(path.with_suffix("")):
+        raise CervipathError(
+            f"{path.name} is only the index of a MIRAX slide. Copy the folder {path.stem}, with its "
+            "Slidedat.ini, to lie beside it."
+        )
+    is_tiff = first_bytes(path)[:2] in (b"II", b"MM")
+    if not (is_tiff or path.suffix.lower() in SLIDE_SUFFIXES - IMAGE_SUFFIXES or dicom_series(path)):
         from cervipath.slides.image_reader import ImageSlide
 
         return ImageSlide
@@ -70,7 +80,7 @@ def find_slides(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
     """
     found: dict[tuple[Path, str | None], Path] = {}
     for path in as_paths(inputs):
-        if not path.exists():
+        if not os.path.exists(path):  # noqa: PTH110
             raise CervipathError(f"There is no file or folder at {path}. Check the path.")
         slides = slides_under(path) if path.is_dir() else [path]
         if not slides:

@@ -8,7 +8,7 @@ import openslide
 from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
-from cervipath.slides.pixel_size import choose_pixel_size
+from cervipath.slides.pixel_size import choose_pixel_size, disagreement
 from cervipath.slides.slide import Level, Rgb
 from cervipath.slides.sparse import LOST, count_stained
 from cervipath.slides.tiled import TiledSlide, as_rgb, pyramid
@@ -34,6 +34,7 @@ class OpenSlideSlide(TiledSlide):
         ]
         pixel_size = choose_pixel_size(path.name, stated, pixel_size_um)
         super().__init__(path.name, levels, pixel_size, [(_TILE, _TILE)] * len(levels))
+        self.warnings += disagreement(path.name, stated, pixel_size_um)
 
     def decode_tile(self, level: int, tile: Region) -> Rgb:
         factor = self._file.level_downsamples[level]

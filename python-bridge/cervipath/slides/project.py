@@ -3,6 +3,7 @@
 The image list is JSON and is read here. Annotations are serialised Java, so only they need QuPath.
 """
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -29,6 +30,7 @@ class ProjectImage:
     def __init__(self, project: "Project", entry: dict[str, Any], source: ImageSource) -> None:
         self._project, self.source = project, source
         self.id = int(entry["entryID"])
+        self._folder = project.path.parent / "data" / str(self.id)
         self.name = str(entry.get("imageName") or f"entry {self.id}")
         self.metadata: Mapping[str, str] = {
             key: str(value) for key, value in (entry.get("metadata") or {}).items() if value is not None
@@ -38,8 +40,18 @@ class ProjectImage:
     @property
     def data_file(self) -> Path | None:
         """None if the image was never saved. A save that was cut short leaves only the backup."""
-        folder = self._project.path.parent / "data" / str(self.id)
-        return next(filter(Path.exists, (folder / "data.qpdata", folder / "data.qpdata.bkp")), None)
+        return next(
+            filter(os.path.exists, (self._folder / "data.qpdata", self._folder / "data.qpdata.bkp")), None
+        )
+
+    def _summarised_annotations(self) -> int:
+        """QuPath writes a summary whenever it saves an image."""
+        try:
+            return int(
+                read_json(self._folder / "summary.json", 10)["hierarchy"]["objectTypeCounts"]["Annotation"]
+            )
+        except (OSError, ValueError, LookupError, TypeError):
+            return 0
 
     @property
     def path(self) -> Path:
@@ -50,6 +62,11 @@ class ProjectImage:
     def objects(self) -> list[ProjectAnnotation]:
         """Every annotation: the user's, and those that Cervipath added."""
         objects = self._project.objects_by_image.get(self.id, [])
+        if self.data_file is None and (count := self._summarised_annotations()):
+            raise CervipathError(
+                f"{self.name} had {count} annotations, but {self._folder / 'data.qpdata'} is missing. "
+                "Restore it from a backup, or remove the image from the project."
+            )
         if isinstance(objects, str):
             raise CervipathError(
                 f"The annotations of {self.name} cannot be read ({objects}). "

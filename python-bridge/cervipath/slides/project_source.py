@@ -1,14 +1,22 @@
 """How a project says that an image is to be read: QuPath's server builder."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from cervipath.slides.moved_images import ImageFinder
 from cervipath.slides.opening import open_slide
-from cervipath.slides.pixel_size import LARGEST_UM, SMALLEST_UM, PixelSize, choose_pixel_size
+from cervipath.slides.pixel_size import (
+    LARGEST_UM,
+    SMALLEST_UM,
+    AssumedPixelSize,
+    PixelSize,
+    choose_pixel_size,
+    disagreement,
+)
 from cervipath.slides.slide import Slide
-from cervipath.support.errors import CervipathError
+from cervipath.support.errors import CervipathError, CervipathWarning
 
 _ICC = "--icc-profile"
 # A crop that was turned off, like a wrong file, shows in the image's size.
@@ -42,7 +50,9 @@ class ImageSource:
     def open(self, name: str, path: Path, icc: bool) -> Slide:
         pixel_size = self.pixel_size
         try:
-            slide = open_slide(path, pixel_size[0] if pixel_size else None, icc=icc)
+            slide = open_slide(
+                path, AssumedPixelSize(self._stated[0]) if self._stated else self._supplied_um, icc=icc
+            )
         except CervipathError as error:
             if str(self._builder.get("providerClassName")).endswith(_SHARED_READERS) or not error.__cause__:
                 raise
@@ -55,8 +65,11 @@ class ImageSource:
                 f"{slide.height}. If that is the right file, use the Cervipath extension in QuPath."
             )
         slide.name = name
-        if self._stated:
-            slide.pixel_width_um, slide.pixel_height_um = self._stated
+        if self._stated and pixel_size:
+            slide.pixel_width_um, slide.pixel_height_um = pixel_size
+            for message in disagreement(name, self._stated, self._supplied_um):
+                slide.warnings.append(message)
+                warnings.warn(message, CervipathWarning, stacklevel=2)
         return slide
 
     def _obstacle(self) -> str | None:

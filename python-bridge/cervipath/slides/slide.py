@@ -42,6 +42,8 @@ class Slide(ABC):
         self.levels = tuple(levels)
         self.width, self.height = levels[0].width, levels[0].height
         self.pixel_width_um, self.pixel_height_um = pixel_width_um, pixel_height_um
+        self.warnings: list[str] = []
+        """What its reader must tell the user. They are stored with its result."""
         self._overviews: dict[float, Rgb] = {}
 
     @abstractmethod

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import warnings
 from typing import Any
 from xml.etree import ElementTree
 
@@ -11,8 +10,8 @@ import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG
 
 from cervipath.slides.pixel_size import PixelSize
-from cervipath.slides.tiled import not_brightfield, unreadable
-from cervipath.support.errors import CervipathError, CervipathWarning
+from cervipath.slides.tiled import not_brightfield, several_scenes, unreadable
+from cervipath.support.errors import CervipathError
 
 _UM_PER_UNIT = {"nm": 1e-3, "µm": 1, "um": 1, "micron": 1, "microns": 1, "\\u00B5m": 1, "mm": 1e3, "cm": 1e4}
 _UM_PER_TIFF_UNIT = {2: 25400, 3: 1e4, 4: 1e3, 5: 1}
@@ -44,14 +43,19 @@ def _scan(file: tifffile.TiffFile, name: str) -> Any:
     scan = max(scenes, key=lambda series: series.size)
     others = [each for each in scenes if each is not scan and not _is_reduced(each.keyframe, scan.keyframe)]
     is_stack = len(scan.pages) > 1 and scan.axes.replace("C", "S") != "SYX"
-    if is_stack or any(4 * each.size > scan.size for each in others):
-        raise CervipathError(
-            f"{name} holds several scenes, focal planes or time points. Export each as an image of its own."
-        )
-    if others:
-        message = f"Only the largest image in {name} was read. If another holds tissue, export it on its own."
-        warnings.warn(message, CervipathWarning, stacklevel=2)
+    if others or (is_stack and not _is_three_channels(scan, file)):
+        raise several_scenes(name)
     return scan
+
+
+def _is_three_channels(scan: Any, file: tifffile.TiffFile) -> bool:
+    """OME-XML need not say which page is which, and tifffile then leaves their axis unnamed."""
+    sizes = ElementTree.fromstring(file.ome_metadata or "").find(".//{*}Pixels") if file.is_ome else None
+    return (
+        len(scan.pages) == 3
+        and sizes is not None
+        and [sizes.get(f"Size{axis}") for axis in "CZT"] == [*"311"]
+    )
 
 
 def _is_picture_of_glass(series: Any, file: tifffile.TiffFile) -> bool:

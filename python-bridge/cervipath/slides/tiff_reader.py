@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from cervipath.domain.region import Region
-from cervipath.slides.pixel_size import choose_pixel_size
+from cervipath.slides.pixel_size import choose_pixel_size, disagreement
 from cervipath.slides.slide import Rgb
 from cervipath.slides.sparse import SparseSlide
 from cervipath.slides.tiff_layout import planes_by_level, stated_pixel_size
@@ -28,9 +28,11 @@ class TiffSlide(SparseSlide):
         try:
             self._planes = planes_by_level(self._file, path.name)
             pages = [planes[0].keyframe for planes in self._planes]
-            pixel_size = choose_pixel_size(path.name, stated_pixel_size(self._file, pages[0]), pixel_size_um)
+            stated = stated_pixel_size(self._file, pages[0])
+            pixel_size = choose_pixel_size(path.name, stated, pixel_size_um)
             levels = pyramid([(page.imagewidth, page.imagelength) for page in pages])
             super().__init__(path.name, levels, pixel_size, [_segment_size(page) for page in pages])
+            self.warnings += disagreement(path.name, stated, pixel_size_um)
             self._bits = 8 if pages[0].dtype == np.uint8 else self._measure_bits()
         except BaseException:
             self._file.close()

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from functools import lru_cache
 from itertools import product
 
+import cv2
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
@@ -100,6 +101,12 @@ def not_brightfield(name: str, kind: str) -> CervipathError:
     )
 
 
+def several_scenes(name: str) -> CervipathError:
+    return CervipathError(
+        f"{name} holds several scenes, focal planes or time points. Export each as an image of its own."
+    )
+
+
 def too_large_untiled(name: str) -> CervipathError:
     return CervipathError(
         f"{name} stores more than {MOST_PIXELS_AT_ONCE // 10**6} million pixels in one block. "
@@ -130,3 +137,13 @@ def bits_used(samples: NDArray) -> int:
     """
     bits = int(samples.max(where=samples < _FULL_SCALE, initial=255)).bit_length()
     return bits + bits % 2
+
+
+def without_black_fields(rgb: Rgb) -> Rgb:
+    """Some readers give pure black where nothing was scanned. No stained tissue is that black."""
+    if rgb[::2, ::2, 1].all():
+        return rgb
+    black = cv2.morphologyEx(
+        cv2.inRange(rgb, (0, 0, 0), (0, 0, 0)), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)
+    )
+    return rgb | np.asarray(black, np.uint8)[..., None]

@@ -1,7 +1,7 @@
-"""Where a slide holds stained tissue.
+"""Where a slide holds tissue.
 
-Stain has colour. Glass, shadow, dust, coverslip edges and black padding are grey, however dark,
-so the test is for colour and not for darkness. That also keeps very pale epithelium.
+Stain has colour. Glass, shadow, dust and coverslip edges are grey, however dark, so the first test is
+for colour and not for darkness. That also keeps very pale epithelium. `colourless` adds what it misses.
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
+from cervipath.slides.colourless import add_colourless, amid_tissue
 from cervipath.slides.slide import Rgb, Slide
 
 OVERVIEW_UM = 4.0
@@ -20,6 +21,7 @@ _LARGEST_FILLED_HOLE_UM2 = 20_000
 _CLOSING_UM = 12
 _MARGIN_UM = 12
 _BLACK = 20
+_USUAL_GLASS = 245.0
 _ROWS_AT_ONCE = 256
 
 Mask = NDArray[np.uint8]
@@ -32,30 +34,56 @@ class TissueMask:
 
     tissue: Mask
     with_margin: Mask
+    white: float = _USUAL_GLASS
+    """The level of the glass or, with none in view, of the brightest tissue."""
+    blank: Mask | None = None
+    """Where the scan shows neither tissue nor glass: unscanned, in shadow or under opaque ink."""
+    hidden: Mask | None = None
+    """The part of that which lies amid tissue, and so probably covers some."""
 
     def sample(self, region: Region, pixel_size_um: float, margin: bool = False) -> Mask:
         """The mask over a region in pixels of another size."""
-        mask = self.with_margin if margin else self.tissue
-        scale = pixel_size_um / OVERVIEW_UM
-        rows = ((np.arange(region.y, region.bottom) + 0.5) * scale).astype(np.intp)
-        columns = ((np.arange(region.x, region.right) + 0.5) * scale).astype(np.intp)
-        return mask.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+        return resampled(self.with_margin if margin else self.tissue, region, pixel_size_um)
+
+    def points_um(self) -> NDArray[np.float64]:
+        """Evenly spread over the tissue, as (x, y)."""
+        stride = max(1, min(self.tissue.shape) // 256)
+        return (np.argwhere(self.tissue[::stride, ::stride])[:, ::-1] * stride + 0.5) * OVERVIEW_UM
+
+
+def resampled(plane: NDArray, region: Region, pixel_size_um: float) -> NDArray:
+    """The nearest values of a plane on the overview's grid."""
+    scale = pixel_size_um / OVERVIEW_UM
+    rows = ((np.arange(region.y, region.bottom) + 0.5) * scale).astype(np.intp)
+    columns = ((np.arange(region.x, region.right) + 0.5) * scale).astype(np.intp)
+    return plane.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
 
 
 def find_tissue(slide: Slide) -> TissueMask:
     rgb = slide.overview(OVERVIEW_UM)
-    stained = _stained(rgb)
+    stride = max(1, round((rgb.size / 100_000) ** 0.5))
+    sample = rgb[::stride, ::stride].reshape(-1, 3).astype(np.int32)
+    white = _white(sample)
+    stained = _stained(rgb, _glass_colour(sample, white))
+    blank = add_colourless(rgb, stained, white)
+    hidden = None if blank is None else amid_tissue(blank, stained, OVERVIEW_UM)
     _erase_small(stained, _SMALLEST_FRAGMENT_UM2)
     # In place, since each copy of a large slide's mask takes hundreds of megabytes.
     cv2.morphologyEx(stained, cv2.MORPH_CLOSE, _disc(_CLOSING_UM), dst=stained)
     gaps = np.subtract(1, stained, out=stained)
     _erase_small(gaps, _LARGEST_FILLED_HOLE_UM2, keep_at_border=True)
     tissue = np.subtract(1, gaps, out=gaps)
-    return TissueMask(tissue, np.asarray(cv2.dilate(tissue, _disc(_MARGIN_UM))))
+    return TissueMask(tissue, np.asarray(cv2.dilate(tissue, _disc(_MARGIN_UM))), white, blank, hidden)
 
 
-def _stained(rgb: Rgb) -> Mask:
-    glass = _glass_colour(rgb)
+def _white(pixels: NDArray[np.int32]) -> float:
+    """Black fields may fill most of a scan, and a scale bar may outshine a dim one."""
+    brightest = pixels.max(axis=1)
+    lit = brightest[brightest > _BLACK]
+    return float(np.percentile(lit, 99)) if len(lit) else _USUAL_GLASS
+
+
+def _stained(rgb: Rgb, glass: NDArray[np.float64]) -> Mask:
     brightest, chroma = np.empty((2, *rgb.shape[:2]), np.uint8)
     for top in range(0, len(rgb), _ROWS_AT_ONCE):
         rows = slice(top, top + _ROWS_AT_ONCE)
@@ -68,18 +96,19 @@ def _stained(rgb: Rgb) -> Mask:
     return ((cv2.blur(chroma, (3, 3)) >= _LEAST_CHROMA) & (brightest > _BLACK)).view(np.uint8)
 
 
-def _glass_colour(rgb: Rgb) -> NDArray[np.float64]:
+def _glass_colour(pixels: NDArray[np.int32], white: float) -> NDArray[np.float64]:
     """The commonest bright colour, unless it is tinted as H&E tints, in which case no glass is in view."""
-    stride = max(1, round((rgb.size / 100_000) ** 0.5))
-    pixels = rgb[::stride, ::stride].reshape(-1, 3).astype(np.int32)
-    bright = pixels[pixels[:, 1] >= max(128, 0.85 * np.percentile(pixels[:, 1], 99))]
+    pixels = pixels[pixels.max(axis=1) > _BLACK]
+    if not len(pixels):
+        return np.full(3, _USUAL_GLASS)
+    bright = pixels[pixels[:, 1] >= max(white / 2, 0.85 * np.percentile(pixels[:, 1], 99))]
     if len(bright):
         cells = (bright >> 3) @ (1024, 32, 1)
         commonest = bright[cells == np.bincount(cells).argmax()]
         red, green, blue = colour = np.maximum(commonest.mean(axis=0), 1)
         if len(commonest) > 0.02 * len(pixels) and (red + blue) / 2 - green < _LEAST_CHROMA - 1:
             return colour
-    return np.full(3, 245.0)
+    return np.full(3, _USUAL_GLASS)
 
 
 def _erase_small(mask: Mask, area_um2: float, keep_at_border: bool = False) -> None:

@@ -1,6 +1,7 @@
-"""The data in `models/`, which the Groovy scripts read too."""
+"""The data in `models/`, which the Groovy scripts read too, and the cache."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,3 +12,10 @@ MODELS = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.par
 
 def read_model_data(name: str) -> Any:
     return json.loads((MODELS / name).read_bytes())
+
+
+def cache_folder(name: str) -> Path:
+    """For what is safe to delete."""
+    import platformdirs
+
+    return Path(os.environ.get("CERVIPATH_CACHE") or platformdirs.user_cache_dir("cervipath")) / name

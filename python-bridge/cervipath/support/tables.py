@@ -3,16 +3,20 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cervipath.support.documents import check_file_size
-from cervipath.support.errors import CervipathError
+from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.files import write_atomically
 
 LARGEST_TABLE_MB = 50
 _LARGEST_UNPACKED_MB = 200
+_MOST_CELLS = 5_000_000
+_NUMBERINGS = "no", "nr", "num", "number", "id", "name", "code", "ref"
+_FILE_NAME = re.compile(r"[^\d\s.]\w*[/\\]\w|\w\.[a-z]{2}[a-z\d]{1,5}$", re.IGNORECASE)
 _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 30
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -22,13 +26,15 @@ _UNSEEN = str.maketrans("\N{NO-BREAK SPACE}", " ", "\0\N{ZERO WIDTH SPACE}\N{BYT
 _END = "\0"
 """Added as a last line. A quote that is never closed swallows it, along with the rows before it."""
 
+Line = int | str
+"""A number, with the sheet's name if several sheets were read."""
 Lines = list[list[str]]
 Columns = Mapping[str, Sequence[str]]
 """Each column that is wanted, and the other headings that it may have, best first."""
 
 
 class Row(NamedTuple):
-    line: int
+    line: Line
     cells: dict[str, str]
     """Text without surrounding space, so an id keeps its leading zeros."""
 
@@ -40,50 +46,78 @@ class _Header(NamedTuple):
 
 
 def read_table(path: Path, columns: Columns, optional: Columns | None = None) -> list[Row]:
-    """The rows below the header. Headings match whatever their case, spacing and punctuation."""
-    headers = [
-        _Header(lines, number, places)
-        for lines in _readings(path)
-        for number, line in enumerate(lines[:_MOST_ROWS_ABOVE_HEADER], start=1)
-        if columns.keys() <= (places := _places(line, {**columns, **(optional or {})})).keys()
-    ]
-    if not headers:
+    """The rows below the header, on every sheet. Headings match whatever their case and punctuation."""
+    readings, wanted = _readings(path), {**columns, **(optional or {})}
+    headers = {name: _header(ways, columns, wanted) for name, ways in readings.items()}
+    found = {name: header for name, header in headers.items() if header}
+    if not found:
         raise CervipathError(
             f"{path} has no header row with the columns {', '.join(columns)}. Give it those headings."
         )
+    for name in readings.keys() - found.keys():
+        if any(_FILE_NAME.search(cell) and " " not in cell for line in readings[name][0] for cell in line):
+            raise CervipathError(
+                f"The sheet {name} of {path} seems to list files, but has no header row with the columns "
+                f"{', '.join(columns)}. Give it those headings, or remove it."
+            )
+    return [
+        row if len(found) == 1 else row._replace(line=f"{row.line} (sheet {name})")
+        for name, header in found.items()
+        for row in _rows(*header, path)
+    ]
+
+
+def _header(ways: list[Lines], required: Columns, wanted: Columns) -> _Header | None:
+    headers = [
+        _Header(lines, number, places)
+        for lines in ways
+        for number, line in enumerate(lines[:_MOST_ROWS_ABOVE_HEADER], start=1)
+        if required.keys() <= (places := _places(line, wanted)).keys()
+    ]
     # A title such as "Histology" matches one heading too, and so may a line split by the wrong separator.
     surest = next((each for each in headers if len(each.places) > 1), None)
-    return _rows(*surest or max(headers, key=lambda each: len(each.lines[each.number - 1])), path)
+    return surest or max(headers, key=lambda each: len(each.lines[each.number - 1]), default=None)
 
 
-def _readings(path: Path) -> list[Lines]:
-    """Each sheet of a workbook, or a text file split by each separator."""
+def _readings(path: Path) -> dict[str, list[Lines]]:
+    """Each sheet of a workbook by its name, or a text file split by each separator."""
     try:
         check_file_size(path, LARGEST_TABLE_MB)
         if path.suffix.lower() in _WORKBOOKS:
             return _sheets(path)
-        text = path.read_text(encoding="utf-8-sig").translate(_UNSEEN) + f"\n{_END}"
-        return [
-            list(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True))
-            for mark in _SEPARATORS
-            if mark == "," or mark in text
-        ]
+        from bs4 import UnicodeDammit
+
+        text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        text = text.translate(_UNSEEN) + f"\n{_END}"
+        marks = (mark for mark in _SEPARATORS if mark == "," or mark in text)
+        return {
+            "": [
+                list(csv.reader(io.StringIO(text, newline=None), delimiter=mark, skipinitialspace=True))
+                for mark in marks
+            ]
+        }
     except Exception as error:  # a damaged workbook raises many kinds
         raise CervipathError(f"Cannot read {path} ({error}). Save it as CSV UTF-8 or as .xlsx.") from error
 
 
-def _sheets(path: Path) -> list[Lines]:
+def _sheets(path: Path) -> dict[str, list[Lines]]:
     import zipfile
 
     import openpyxl
 
+    sheets, cells = {}, 0
     with path.open("rb") as file:
         if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > _LARGEST_UNPACKED_MB * 10**6:
             raise ValueError(f"it unpacks to more than {_LARGEST_UNPACKED_MB} MB")
-        sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
-        for sheet in sheets:
+        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # some programs state a wrong size, which would hide rows
-        return [[*(list(map(_shown, row)) for row in sheet.iter_rows()), [_END]] for sheet in sheets]
+            lines = []
+            for row in sheet.iter_rows():
+                if (cells := cells + max(1, len(row))) > _MOST_CELLS:
+                    raise ValueError(f"its rows span more than {_MOST_CELLS:,} cells, empty ones included")
+                lines.append(row)
+            sheets[sheet.title] = lines
+    return {name: [[*(list(map(_shown, row)) for row in lines), [_END]]] for name, lines in sheets.items()}
 
 
 def _shown(cell: object) -> str:
@@ -101,11 +135,17 @@ def plain(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
+def spellings(headings: Iterable[str]) -> list[str]:
+    """In plain form, best first. "Case No." is as good as "case", if there is no such column."""
+    exact = list(map(plain, headings))
+    return exact + [heading + ending for heading in exact for ending in _NUMBERINGS]
+
+
 def _places(header: list[str], columns: Columns) -> dict[str, int]:
     headings = [plain(cell) for cell in header]
     places = {}
     for name, others in columns.items():
-        if heading := next((each for each in map(plain, (name, *others)) if each in headings), None):
+        if heading := next((each for each in spellings((name, *others)) if each in headings), None):
             places[name] = headings.index(heading)
     return places
 
@@ -142,7 +182,18 @@ def _text(cell: str) -> str:
 def write_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     text = io.StringIO()
     csv.writer(text).writerows([headings, *(map(inert, row) for row in rows)])
-    write_atomically(path, text.getvalue())
+    beside = path.with_name(f"{path.stem}.new{path.suffix}")
+    try:
+        write_atomically(path, text.getvalue())
+    except CervipathError as error:
+        if not (isinstance(error.__cause__, PermissionError) and path.exists()):
+            raise
+        # Excel locks what it has open.
+        write_atomically(beside, text.getvalue())
+        message = f"{path} is open in another program, and is out of date. The new table is {beside.name}."
+        warnings.warn(message, CervipathWarning, stacklevel=2)
+    else:
+        beside.unlink(missing_ok=True)
 
 
 def inert(value: object) -> object:

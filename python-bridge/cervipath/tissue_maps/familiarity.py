@@ -5,9 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from cervipath.domain.assessment import Reason
-from cervipath.slides.appearance import Appearance
+from cervipath.slides.appearance import Appearance, measure_appearance
+from cervipath.slides.slide import Slide
+from cervipath.slides.tissue_mask import OVERVIEW_UM, TissueMask
 from cervipath.support.resources import read_model_data
 from cervipath.tissue_maps.notes import Ranges
+
+_LEAST_JUDGED_AREA_UM2 = 10_000
+_MOST_UNJUDGED_PIXELS = 10_000
+_FINEST_SCAN_UM = 0.2
 
 
 def appearance_ranges(appearances: Sequence[Appearance | None]) -> Ranges:
@@ -20,18 +26,33 @@ def appearance_ranges(appearances: Sequence[Appearance | None]) -> Ranges:
     )
 
 
-def unfamiliarity(appearance: Appearance | None, trained: Ranges) -> Reason | None:
-    """Without the training slides' ranges, the limits are those of ordinary H&E."""
-    if appearance is None:
-        return Reason.UNFAMILIAR_STAIN
-    limits = read_model_data("appearance.json")
-    for field, value in appearance._asdict().items():
-        (low, high), margin = limits[field]["ordinary"], limits[field]["margin"]
+def slide_unfamiliarity(slide: Slide, mask: TissueMask, trained: Ranges) -> Reason | None:
+    area_um2 = np.count_nonzero(mask.tissue) * OVERVIEW_UM**2
+    if area_um2 < _LEAST_JUDGED_AREA_UM2:
+        # So little tissue in so many pixels cannot be checked, and most likely has the wrong size.
+        is_detailed = area_um2 / slide.pixel_size_um**2 > _MOST_UNJUDGED_PIXELS
+        return Reason.WRONG_SCALE if is_detailed and slide.pixel_size_um < _FINEST_SCAN_UM else None
+    return unfamiliarity(measure_appearance(slide, mask.points_um()), trained)
+
+
+def limits_for(trained: Ranges) -> Ranges:
+    """Without the training slides' ranges, they are those of ordinary H&E."""
+    limits = {}
+    for field, usual in read_model_data("appearance.json").items():
+        (low, high), margin = usual["ordinary"], usual["margin"]
         if field in trained:
             lowest, highest = trained[field]
             # The margin may not reach beyond ordinary H&E, unless the training slides themselves do.
             low = max(lowest - margin, min(low, lowest - margin / 3))
             high = min(highest + margin, max(high, highest + margin / 3))
+        limits[field] = [low, high]
+    return limits
+
+
+def unfamiliarity(appearance: Appearance | None, trained: Ranges) -> Reason | None:
+    if appearance is None:
+        return None
+    for (field, (low, high)), value in zip(limits_for(trained).items(), appearance, strict=True):
         if not low <= value <= high:
             if field.endswith("_to_green"):
                 return Reason.UNFAMILIAR_STAIN

@@ -4,28 +4,43 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, Self, Unpack
+from typing import ClassVar, NamedTuple, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue, tissue_named
+from cervipath.grading.calibration import Calibration
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.tissue_maps.notes import FORMAT_VERSION, Notes
+
+_FORMAT_1_POINT = 0.62
 
 Labels = NDArray[np.uint8]
 Shares = NDArray[np.uint8]
 """Probabilities from 0 to 255, with one class to each plane or row."""
 
 
+class View(NamedTuple):
+    """Some cells' pixels, with the context that a model needs."""
+
+    rgb: Rgb
+    region: Region
+    """Where `rgb` lies, in the model's pixels."""
+    cells: Region
+    step: int
+
+
 class TissueModel(ABC):
     """Turns pixels into class probabilities, on a grid of cells that are `step` pixels wide."""
 
     suffix: ClassVar[str]
+    default_calibration: ClassVar[Calibration]
     name: str
     notes: Notes
     class_names: tuple[str, ...]
@@ -37,15 +52,14 @@ class TissueModel(ABC):
     _sha256: str | None = None
 
     @abstractmethod
-    def pixels_for(self, slide: Slide, cells: Region, step: int) -> Rgb:
-        """The cells' pixels, with an equal margin all round."""
+    def read(self, slide: Slide, cells: Region, step: int) -> View: ...
 
     @abstractmethod
-    def probabilities(self, rgb: Rgb, wanted: NDArray[np.bool_]) -> Shares:
+    def probabilities(self, view: View, wanted: NDArray[np.bool_]) -> Shares:
         """Shape (classes, wanted cells), at the grading step. Each column sums to 255 at most."""
 
     @abstractmethod
-    def classes(self, rgb: Rgb, step: int, wanted: NDArray[np.bool_]) -> Labels:
+    def classes(self, view: View, wanted: NDArray[np.bool_]) -> Labels:
         """The class of each wanted cell."""
 
     @abstractmethod
@@ -57,6 +71,19 @@ class TissueModel(ABC):
     def with_notes(self, **notes: Unpack[Notes]) -> Self:
         """An unsaved copy with these notes added."""
         return self._copy({**self.notes, **notes, "format_version": FORMAT_VERSION})
+
+    @property
+    def calibration(self) -> Calibration:
+        default, point = self.default_calibration, self.notes.get("operating_point")
+        if "calibration" in self.notes:
+            stored = {
+                name: value for name, value in self.notes["calibration"].items() if name in vars(default)
+            }
+            return replace(default, **stored, operating_point=point or default.operating_point)  # type: ignore[arg-type]
+        # Format 1 had a scale of its own. A lab that lowered its point keeps that caution.
+        return replace(
+            default, operating_point=default.operating_point * min(1, (point or 1) / _FORMAT_1_POINT)
+        )
 
     @property
     def cell_size_um(self) -> float:
@@ -115,3 +142,11 @@ def check_colours(slide: Slide, classifier: TissueModel) -> None:
             f"{read} one. Turn QuPath's OpenSlide ICC preference {setting}, add the image to the project "
             "again and grade it there, or train a classifier on images read like this one."
         )
+
+
+def why_unfit(classifier: TissueModel) -> str | None:
+    try:
+        tissue_table(classifier)
+    except CervipathError as error:
+        return str(error)
+    return None

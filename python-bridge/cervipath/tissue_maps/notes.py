@@ -1,13 +1,13 @@
 """What a tissue model knows of its own training. People edit this by hand, so it is checked on loading."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
 from cervipath.support.errors import CervipathError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _CONFIG = ConfigDict(strict=True, extra="allow", allow_inf_nan=False)
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -20,6 +20,29 @@ class LearntClass(TypedDict, total=False):
     slides: int
     samples: int
     held_out_accuracy: float | None
+
+
+@with_config(_CONFIG)
+class CalibrationNotes(TypedDict):
+    """With `operating_point`, the fields of a `Calibration`."""
+
+    slope: Annotated[float, Field(gt=0)]
+    offset: float
+    firm_point: Share
+    low_grade_point: Share
+    least_epithelium: Annotated[float, Field(gt=0, le=1)]
+    least_high_grade: Share
+    least_endocervix: Annotated[float, Field(ge=0, lt=1)]
+
+
+@with_config(_CONFIG)
+class HeldOutNotes(TypedDict):
+    """One patient's scores, from a model that had not learnt from them."""
+
+    diagnosis: Literal["Invasive", "HSIL", "LSIL", "Normal"]
+    high_grade: float
+    low_grade: float
+    firmness: float
 
 
 @with_config(_CONFIG)
@@ -37,6 +60,8 @@ class Notes(TypedDict, total=False):
     unused_annotations: dict[str, int]
     classes: dict[str, LearntClass]
     operating_point: Share
+    calibration: CalibrationNotes
+    held_out: list[HeldOutNotes]
 
 
 _NOTES = TypeAdapter(Notes)

@@ -4,16 +4,18 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from cervipath.domain.diagnosis import Diagnosis, diagnosis_of
 from cervipath.domain.tissue import Tissue
 from cervipath.slides.annotations import Annotation, polygons_in, warn_if_off_image
 from cervipath.slides.appearance import Appearance, measure_appearance
 from cervipath.slides.slide import Slide
+from cervipath.slides.tissue_mask import find_tissue
 from cervipath.support.errors import CervipathWarning
 from cervipath.support.threads import map_in_threads
 from cervipath.tissue_maps.familiarity import appearance_ranges
@@ -28,6 +30,13 @@ class TrainingImage:
     name: str
     open: Callable[[], AbstractContextManager[Slide]]
     annotations: Sequence[Annotation]
+    diagnosis: Diagnosis | None = None
+    patient: str = ""
+    """Images that share one are held out together."""
+
+    @property
+    def group(self) -> str:
+        return self.patient or f"image {self.name}"
 
 
 Painted = dict[Tissue, NDArray[np.object_]]
@@ -55,11 +64,19 @@ def painted_areas(image: TrainingImage, pixel_size_um: float) -> Painted:
     }
 
 
+def _graded_as(painted: Painted, diagnosis: Diagnosis | None) -> Diagnosis | None:
+    """The worst that the strokes and the diagnosis show."""
+    shown = [diagnosis, *(diagnosis_of(tissue) for tissue in painted)]
+    return min(filter(None, shown), key=list(Diagnosis).index, default=None)
+
+
 def painted_appearance(image: TrainingImage, painted: Painted, pixel_size_um: float) -> Appearance | None:
-    """How the slide looks where its tissue was annotated."""
+    """How the slide looks where its tissue was annotated, or else all over."""
     polygons = [polygon for tissue, parts in painted.items() if tissue != Tissue.GLASS for polygon in parts]
     points_um = shapely.get_coordinates(shapely.point_on_surface(polygons)) * pixel_size_um
     with image.open() as slide:
+        if not painted:
+            points_um = find_tissue(slide).points_um()
         return measure_appearance(slide, points_um)
 
 
@@ -80,7 +97,7 @@ def unused_annotations(images: Sequence[TrainingImage]) -> dict[str, int]:
 
 
 def paint(images: Sequence[TrainingImage], pixel_size_um: float) -> tuple[list[TrainingImage], list[Painted]]:
-    """The images that have something to learn from, and their areas."""
+    """The images that have strokes or a diagnosis to learn from, and their areas."""
     usable, painted = [], []
     for image in images:
         areas = painted_areas(image, pixel_size_um)
@@ -90,7 +107,13 @@ def paint(images: Sequence[TrainingImage], pixel_size_um: float) -> tuple[list[T
                 f"In {image.name}, the annotations of {', '.join(sorted(lost))} lie outside the image or "
                 "under another class, and were not used. Check that they belong to this image."
             )
-        if areas:
+        if image.diagnosis and _graded_as(areas, image.diagnosis) != image.diagnosis:
+            _warn(
+                f"{image.name} is diagnosed {image.diagnosis}, but has {_graded_as(areas, None)} "
+                "painted on it, so its diagnosis was not used. Correct one of the two."
+            )
+            image = replace(image, diagnosis=None)
+        if areas or image.diagnosis:
             usable.append(image)
             painted.append(areas)
     return usable, painted

@@ -13,6 +13,7 @@ from cervipath.slides.tissue_mask import Mask, TissueMask
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.threads import Result, map_in_threads
 from cervipath.tissue_maps.model import Labels, Shares, TissueModel, tissue_table
+from cervipath.tissue_maps.readability import Detail
 
 
 def tile_size(step: int) -> int:
@@ -34,7 +35,7 @@ def classify_region(
     wanted = np.ones_like(labels) if wanted is None else wanted
     if wanted.any():
         box, inside = _box_round(cells, wanted)
-        labels[wanted > 0] = model.classes(model.pixels_for(slide, box, step), step, inside)
+        labels[wanted > 0] = model.classes(model.read(slide, box, step), inside)
     return labels
 
 
@@ -55,21 +56,25 @@ def classify_tiles(
 
 def map_probabilities(
     slide: Slide, model: TissueModel, mask: TissueMask, progress: Progress = no_progress
-) -> Shares:
-    """Shape (`Tissue`, height, width), at the grading step. Skipped glass is 0 throughout."""
+) -> tuple[Shares, Detail]:
+    """Shape (`Tissue`, height, width), at the grading step, and 0 throughout on skipped glass.
+
+    Sharpness is measured on the way, so that the slide is read once.
+    """
     step, tissue_of_class = model.grading_step, tissue_table(model)
-    extent = cell_extent(slide, model.pixel_size_um, step)
+    extent, detail = cell_extent(slide, model.pixel_size_um, step), Detail(slide)
     shares = np.zeros((len(Tissue), extent.height, extent.width), np.uint8)
 
     def work(tile: Region, wanted: Mask) -> None:
         if wanted.any():
             box, inside = _box_round(tile, wanted)
-            probabilities = model.probabilities(model.pixels_for(slide, box, step), inside)
-            for tissue, values in zip(tissue_of_class, probabilities, strict=False):
-                shares[tissue][box.slices][inside] += values
+            view = model.read(slide, box, step)
+            for tissue, values in zip(tissue_of_class, model.probabilities(view, inside), strict=False):
+                shares[tissue][tile.slices][wanted > 0] += values
+            detail.add(slide, view, model.pixel_size_um)
 
     list(_over_tiles(slide, model, mask, step, progress, work))
-    return shares
+    return shares, detail
 
 
 def _box_round(tile: Region, wanted: Mask) -> tuple[Region, NDArray[np.bool_]]:

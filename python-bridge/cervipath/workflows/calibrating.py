@@ -1,26 +1,25 @@
 """Setting a classifier's operating point from a lab's own diagnosed slides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from cervipath.domain.diagnosis import Diagnosis
 from cervipath.evaluation.metrics import Confusion
 from cervipath.evaluation.truth import read_truth
-from cervipath.grading.thresholds import Rule
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
+from cervipath.tissue_maps.held_out import calibration_notes
 from cervipath.tissue_maps.model import TissueModel
 from cervipath.workflows.evaluating import join_diagnoses, read_records
 from cervipath.workflows.inputs import loaded
 from cervipath.workflows.tissue_models import load_classifier
 
-_LOWEST, _HIGHEST = 0.05, 0.95
+_LOWEST, _HIGHEST = 0.0005, 0.95
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibrated:
     classifier: TissueModel
     """An unsaved copy that holds the operating point."""
     operating_point: float
@@ -34,7 +33,7 @@ class Calibration:
 
 def calibrate(
     results: PathLike, truth: PathLike, classifier: TissueModel | PathLike, sensitivity: float = 0.95
-) -> Calibration:
+) -> Calibrated:
     """The highest operating point at which a new HSIL patient is flagged with the given chance."""
     if not 0.5 <= sensitivity < 1:
         raise CervipathError(
@@ -47,22 +46,26 @@ def calibrate(
     hashes, recipes = ({each[key] for each in made_by} for key in ("classifier_sha256", "recipe"))
     if hashes != {classifier.sha256} and (len(hashes) == 1 or recipes != {classifier.notes.get("recipe")}):
         raise CervipathError(f"{results} was not graded with {classifier.name}. Grade it with that first.")
+    if not all("slope" in records[pair.folder]["settings"] for pair in pairs):
+        raise CervipathError(f"{results} is from Cervipath 0.2 or earlier, on another scale. Grade it again.")
 
-    is_serious = [pair.diagnosis in (Diagnosis.HSIL, Diagnosis.INVASIVE) for pair in pairs]
+    is_serious = [pair.diagnosis.is_high_grade for pair in pairs]
     weakest: dict[str, float] = {}
     for pair in (pair for pair, serious in zip(pairs, is_serious, strict=True) if serious):
         weakest[pair.patient] = min(weakest.get(pair.patient, 1), pair.suspicion or 0)
     if not weakest:
         raise CervipathError(f"No held-out slide in {truth} is HSIL. Grade some that are, and list them.")
-    point = operating_point(list(weakest.values()), sensitivity)
+    now = classifier.calibration
+    point = operating_point(list(weakest.values()), sensitivity, now.operating_point)
     flagged = Confusion.of(is_serious, [(pair.suspicion or 0) >= point for pair in pairs])
     needed = int(np.ceil(sensitivity / (1 - sensitivity) - 1e-9))
-    return Calibration(classifier.with_notes(operating_point=point), point, flagged, len(weakest), needed)
+    calibrated = classifier.with_notes(**calibration_notes(replace(now, operating_point=point)))
+    return Calibrated(calibrated, point, flagged, len(weakest), needed)
 
 
-def operating_point(suspicions: list[float], sensitivity: float) -> float:
+def operating_point(suspicions: list[float], sensitivity: float, present: float) -> float:
     """A new case falls below the kth lowest of n with a chance of k / (n + 1)."""
     rank = int((len(suspicions) + 1) * (1 - sensitivity) + 1e-9)
-    point = sorted(suspicions)[rank - 1] if rank else min(Rule.operating_point, *suspicions)
+    point = sorted(suspicions)[rank - 1] if rank else min(present, *suspicions)
     # Rounded well down, since stored suspicions are rounded too.
-    return min(max(round(point - 0.001, 3), _LOWEST), _HIGHEST)
+    return min(max(round(point - 0.0002, 4), _LOWEST), _HIGHEST)

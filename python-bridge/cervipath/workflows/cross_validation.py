@@ -1,5 +1,6 @@
 """Training and grading in turn, so that each slide is graded by a classifier that never saw its group."""
 
+import shutil
 from collections.abc import Iterable, Sequence
 from itertools import product
 from pathlib import Path
@@ -8,7 +9,6 @@ from cervipath.domain.diagnosis import Diagnosis
 from cervipath.evaluation.outcome import Evaluation
 from cervipath.evaluation.splits import grouped_folds
 from cervipath.evaluation.truth import Case, match_cases, read_truth
-from cervipath.forest.recipes import load_recipe
 from cervipath.reports.evaluation import write_evaluation
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
@@ -17,7 +17,7 @@ from cervipath.support.files import check_folder
 from cervipath.support.progress import Progress, no_progress
 from cervipath.workflows.cohort import grade_inputs
 from cervipath.workflows.evaluating import join_diagnoses, read_records
-from cervipath.workflows.training import train_on
+from cervipath.workflows.training import NETWORK, Method, train_on
 
 
 def cross_validate(
@@ -31,22 +31,36 @@ def cross_validate(
     classes: Sequence[int] = (8,),
     pixel_size_um: float | None = None,
     images_in: PathLike | Iterable[PathLike] = (),
+    steps: int | None = None,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> dict[str, Evaluation]:
-    """One evaluation for each recipe and class set, on the same folds, in `out/<recipe>-<classes>`."""
-    recipes, cases = [load_recipe(name) for name in features], read_truth(Path(truth))
-    images = find_inputs(inputs, pixel_size_um, images_in)
-    split = split_inputs(images, cases, by, folds, seed)
+    """One evaluation for each recipe and class set, on the same folds, in `out/<recipe>-<classes>`.
+
+    The recipe "network" trains a network, for `steps` if they are given.
+    """
+    settings = dict.fromkeys(
+        (name, 8 if name == NETWORK else count) for name, count in product(features, classes)
+    )
+    methods = [
+        Method(name, count, seed, steps=steps if name == NETWORK else None) for name, count in settings
+    ]
+    cases, images = read_truth(Path(truth)), find_inputs(inputs, pixel_size_um, images_in)
+    split, rows = (
+        split_inputs(images, cases, by, folds, seed),
+        match_cases([each.name for each in images], cases),
+    )
     check_folder(Path(out))
     evaluations = {}
-    for recipe, class_count in product(recipes, classes):
-        name, graded = f"{recipe.name}-{class_count}", set[str]()
+    for method in methods:
+        name, graded = f"{method.features}-{method.classes}", set[str]()
+        # Kept until every fold is done, so that a rerun trains none twice.
+        checkpoints = Path(out) / f"{name}.unfinished"
         for number, held_out in enumerate(split, start=1):
             progress(f"Folds of {name}", number - 1, len(split))
-            others = [each for fold in split if fold is not held_out for each in fold if each.annotations]
+            others = [each for fold in split if fold is not held_out for each in fold]
             try:
-                classifier = train_on(others, recipe, class_count, seed, check=False, progress=progress)
+                classifier = train_on(others, method, rows, checkpoints, progress)
                 classifier.name = f"{name}, fold {number}"
                 graded.update(
                     row.folder for row in grade_inputs(held_out, classifier, Path(out) / name, progress)
@@ -60,6 +74,7 @@ def cross_validate(
         }
         evaluations[name] = join_diagnoses(records, cases)
         write_evaluation(Path(out) / name, evaluations[name])
+        shutil.rmtree(checkpoints, ignore_errors=True)
     return evaluations
 
 

@@ -51,7 +51,7 @@ def run_demo(out: Path, progress: Progress = no_progress, seed: int = 0) -> Demo
     progress("Making synthetic biopsies", len(cases), len(cases))
 
     classifier, results = out / "synthetic-classifier.json", out / "results"
-    train_classifier(training, synthetic=True, progress=progress).save(classifier)
+    train_classifier(training, out=classifier, synthetic=True, progress=progress)
     rows = grade_cohort(unseen, classifier, results, progress=progress)
 
     slides = []

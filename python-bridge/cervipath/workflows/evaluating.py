@@ -46,7 +46,7 @@ def join_diagnoses(records: dict[str, Record], cases: list[Case]) -> Evaluation:
         elif row.patient in trained.patients:
             left_out["Slides from a patient or slide used in training"].append(name)
         else:
-            figures = record["score"], _lsil_share(record), record["suspicion"]
+            figures = record["score"], _lsil_share(record), record.get("suspicion")
             pairs.append(Pair(name, row.patient, row.diagnosis, Grade(record["grade"]), *figures, folder))
     if spare := [f"{case.name} (line {case.line})" for case in unmatched_cases(matched, cases)]:
         left_out["Rows of the table with no result"] = spare
@@ -65,8 +65,10 @@ def _training_slides(record: Record) -> tuple[str, ...]:
 
 
 def _lsil_share(record: Record) -> float:
-    """Of the epithelium that is not high-grade."""
-    lsil, normal = (record["area_mm2"][tissue.label] for tissue in (Tissue.LSIL, Tissue.EXOCERVIX))
+    """Of the epithelium that is not high-grade: in the worst window, or else over the whole map."""
+    if record.get("low_grade_score") is not None:
+        return record["low_grade_score"]
+    lsil, normal = (record["area_mm2"].get(tissue.label, 0) for tissue in (Tissue.LSIL, Tissue.EXOCERVIX))
     return lsil / (lsil + normal) if lsil else 0.0
 
 

@@ -10,11 +10,12 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from cervipath.domain.assessment import Grade
 from cervipath.domain.result import Provenance, SlideResult
 from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue
 from cervipath.grading.rule import grade_label_map
 from cervipath.reports.slide_folder import write_slide_folder
-from cervipath.slides.annotations import Annotation, polygons_in, warn_if_off_image
+from cervipath.slides.annotations import Annotation, polygons_in
 from cervipath.slides.opening import PathLike
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import find_tissue
@@ -33,8 +34,8 @@ def grade_outlines(
     slide: Slide, annotations: Sequence[Annotation], *, out: PathLike | None = None
 ) -> SlideResult:
     """Grade the outlined epithelium. Tissue that is not outlined counts as stroma."""
-    warn_if_off_image(annotations, slide)
-    labels = _draw(slide, _usable(slide.name, annotations))
+    usable, unused = _sorted_out(slide, annotations)
+    labels = _draw(slide, usable)
     if not (labels <= max(SQUAMOUS)).any():
         raise CervipathError(
             f"{slide.name} has no outline of squamous epithelium. In QuPath, outline it and give each part "
@@ -54,25 +55,42 @@ def grade_outlines(
         version=__version__,
     )
     frame = slide.width, slide.height, slide.pixel_width_um, slide.pixel_height_um
-    result = SlideResult(slide.name, *frame, labels, _CELL_UM, grade_label_map(labels, _CELL_UM), provenance)
+    assessment, said = grade_label_map(labels, _CELL_UM), []
+    if unused:
+        listing = ", ".join(
+            f"{kind} ({count})" for kind, count in Counter(kind for kind, _ in unused).most_common()
+        )
+        if assessment.grade != Grade.HSIL and any(may_be_lesion for _, may_be_lesion in unused):
+            raise CervipathError(
+                f"{slide.name} has annotations that cannot be graded, and may mark a lesion: {listing}. Make "
+                "each an outline on this image, of a class such as HSIL, LSIL or Ignore*, or delete it."
+            )
+        said.append(f"In {slide.name}, these annotations were not graded: {listing}.")
+        warnings.warn(said[0], CervipathWarning, stacklevel=2)
+    result = SlideResult(
+        slide.name, *frame, labels, _CELL_UM, assessment, provenance, (*slide.warnings, *said)
+    )
     if out is not None:
         write_slide_folder(Path(out), result, slide)
     return result
 
 
-def _usable(name: str, annotations: Sequence[Annotation]) -> list[tuple[shapely.Geometry, Tissue]]:
-    usable, unused = [], Counter[str]()
+def _sorted_out(
+    slide: Slide, annotations: Sequence[Annotation]
+) -> tuple[list[tuple[shapely.Geometry, Tissue]], list[tuple[str, bool]]]:
+    """The outlines, and for each other annotation, what it is and whether it may mark a lesion."""
+    usable, unused, frame = [], [], shapely.box(0, 0, slide.width, slide.height)
     for each in annotations:
+        name, is_lesion = each.class_name or "(no class)", each.tissue in (Tissue.HSIL, Tissue.LSIL)
         if each.tissue is None:
-            unused[each.class_name or "(no class)"] += 1
+            unused.append((name, each.geometry.area > 0 and not name.endswith("*")))
         elif not each.geometry.area:
-            unused[f"{each.class_name} points or lines"] += 1
+            unused.append((f"{name} points or lines", is_lesion))
+        elif each.geometry.envelope.disjoint(frame):
+            unused.append((f"{name} outside its {slide.width} x {slide.height} px", is_lesion))
         else:
             usable.append((each.geometry, each.tissue))
-    if unused:
-        listing = ", ".join(f"{kind} ({count})" for kind, count in unused.most_common())
-        warnings.warn(f"In {name}, these annotations were not graded: {listing}.", CervipathWarning, 3)
-    return usable
+    return usable, unused
 
 
 def _draw(slide: Slide, outlines: list[tuple[shapely.Geometry, Tissue]]) -> Labels:

@@ -7,6 +7,9 @@ from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
 from cervipath.tissue_maps.model import TissueModel
 
+# The tag of its first field, which no JSON text starts with.
+_ONNX_START = b"\x08"
+
 
 def load_classifier(path: PathLike) -> TissueModel:
     """Read a pixel classifier saved by QuPath or Cervipath, or a tissue network."""
@@ -25,6 +28,11 @@ def load_classifier(path: PathLike) -> TissueModel:
 
 def parse_classifier(content: bytes | mmap.mmap, name: str) -> TissueModel:
     """Each kind's libraries are slow to load, so only one's are."""
+    if content[:1] == _ONNX_START:
+        from cervipath.networks.runtime import Network
+        from cervipath.tissue_network.model import TissueNetwork
+
+        return TissueNetwork(Network(content[:], name))
     from cervipath.forest.loading import parse_forest
 
     return parse_forest(content, name)

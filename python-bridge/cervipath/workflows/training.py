@@ -1,73 +1,187 @@
-"""Training on annotated slides and projects."""
+"""Training a tissue model on annotated slides and projects."""
 
+import os
+import shutil
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 
-from cervipath.forest.classifier import Classifier
-from cervipath.forest.recipes import Recipe, load_recipe
-from cervipath.forest.training import train
+from cervipath.evaluation.truth import Case, match_cases, read_truth, unmatched_cases
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError, CervipathWarning
+from cervipath.support.files import check_output
 from cervipath.support.progress import Progress, no_progress
+from cervipath.tissue_maps.model import TissueModel
 from cervipath.tissue_maps.painted import TrainingImage
+from cervipath.workflows.inputs import loaded
+from cervipath.workflows.tissue_models import load_classifier
+
+NETWORK = "network"
+"""In place of a forest's feature recipe."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """What to train. The last four are for a network."""
+
+    features: str = "texture"
+    classes: int = 8
+    seed: int = 0
+    start: TissueModel | None = None
+    weights: Path | None = None
+    preset: PathLike = "cpu"
+    steps: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.seed < 0:
+            raise CervipathError(f"The seed is {self.seed}. Give a whole number from 0 up.")
+        if self.features == NETWORK:
+            from cervipath.networks.extras import require_extra
+
+            require_extra("train", "Training a network")
+            if self.classes != 8:
+                raise CervipathError("A network learns the eight classes. Leave out --classes.")
+            if self.start and self.start.suffix != ".onnx":
+                raise CervipathError(f"{self.start.name} is a forest. Give --start an earlier network.")
+        elif self.start or self.weights or self.steps or self.preset != "cpu":
+            raise CervipathError(
+                "--start, --weights, --steps and --preset are for a network. End --out in .onnx."
+            )
+        else:
+            from cervipath.forest.recipes import load_recipe
+
+            load_recipe(self.features)
+
+    def train(
+        self, images: Sequence[TrainingImage], checkpoints: Path | None, progress: Progress
+    ) -> TissueModel:
+        """In order of name, so that the order of the input does not change the model."""
+        images = sorted(images, key=lambda image: image.name)
+        if self.features != NETWORK:
+            from cervipath.forest import recipes, training
+
+            return training.train(
+                images, recipes.load_recipe(self.features), self.classes, self.seed, progress=progress
+            )
+        from cervipath.tissue_network.model import TissueNetwork
+        from cervipath.tissue_network.recipe import NetworkRecipe
+        from cervipath.tissue_network.training import train
+
+        recipe = NetworkRecipe.load(str(self.preset))
+        if self.steps is not None:
+            recipe = recipe.with_steps(self.steps, continuing=self.start is not None)
+        start = self.start if isinstance(self.start, TissueNetwork) else None
+        return train(
+            images,
+            recipe,
+            self.seed,
+            start=start,
+            weights=self.weights,
+            checkpoints=checkpoints,
+            progress=progress,
+        )
 
 
 def train_classifier(
     inputs: PathLike | Iterable[PathLike],
     classes: int = 8,
-    features: str = "texture",
+    features: str | None = None,
     *,
+    out: PathLike | None = None,
+    truth: PathLike | None = None,
+    start: TissueModel | PathLike | None = None,
+    weights: PathLike | None = None,
+    preset: PathLike = "cpu",
+    steps: int | None = None,
     pixel_size_um: float | None = None,
     images_in: PathLike | Iterable[PathLike] = (),
     seed: int = 0,
     synthetic: bool = False,
     progress: Progress = no_progress,
-) -> Classifier:
-    """Train a pixel classifier on projects, or on the slides and folders that have `<stem>.geojson`.
+) -> TissueModel:
+    """Train on projects, or on the slides and folders that have `<stem>.geojson` or a row in `truth`.
 
-    `classifier.notes["classes"]` gives each class's accuracy on held-out slides.
+    An `out` that ends in .onnx, or `features="network"`, gives a network, and otherwise it is a forest.
+    With `out`, the model is saved there, and the same call resumes a network's training.
+    `notes["classes"]` gives each class's accuracy on held-out patients.
     """
-    recipe = load_recipe(features)
+    file = None if out is None else Path(out)
+    if file:
+        check_output(file, (".json", ".onnx"), [Path(start)] if isinstance(start, str | os.PathLike) else [])
+    wants_network = file.suffix.lower() == ".onnx" if file else features == NETWORK or start is not None
+    if features and wants_network != (features == NETWORK):
+        raise CervipathError(f"--features {features} is for the other kind of model. Leave it out.")
+    earlier = None if start is None else loaded(start, load_classifier)
+    recipe = NETWORK if wants_network else features or "texture"
+    method = Method(recipe, classes, seed, earlier, None if weights is None else Path(weights), preset, steps)
     images = find_inputs(inputs, pixel_size_um, images_in)
-    return train_on(images, recipe, classes, seed, synthetic=synthetic, progress=progress)
+    rows = {} if truth is None else _rows_for(images, Path(truth))
+    checkpoints = file.with_name(f"{file.name}.unfinished") if file and wants_network else None
+    model = train_on(images, method, rows, checkpoints, progress)
+    model = model.with_notes(synthetic=synthetic or bool(earlier and earlier.notes.get("synthetic")))
+    if file:
+        model.save(file)
+    if checkpoints:
+        shutil.rmtree(checkpoints, ignore_errors=True)
+    return model
+
+
+def _rows_for(images: Sequence[Input], truth: Path) -> dict[str, Case]:
+    cases = read_truth(truth)
+    rows = match_cases([each.name for each in images], cases)
+    if not rows:
+        raise CervipathError(
+            f"No row of {truth} names an image, such as {images[0].name}. Name them as their files are."
+        )
+    if spare := unmatched_cases(rows, cases):
+        message = f"{len(spare)} rows of {truth} name no image, such as line {spare[0].line}."
+        warnings.warn(message, CervipathWarning, stacklevel=3)
+    return rows
 
 
 def train_on(
     inputs: Sequence[Input],
-    recipe: Recipe,
-    classes: int,
-    seed: int,
-    *,
-    synthetic: bool = False,
-    check: bool = True,
+    method: Method,
+    rows: Mapping[str, Case],
+    checkpoints: Path | None,
     progress: Progress,
-) -> Classifier:
-    annotated = annotated_inputs(inputs)
-    icc = shared_icc_setting({each.icc: each.name for each in annotated})
-    images = [TrainingImage(each.name, each.open, each.annotations) for each in annotated]
-    classifier = train(images, recipe, classes, seed, synthetic=synthetic, check=check, progress=progress)
-    classifier.notes["icc"] = icc
-    return classifier
-
-
-def annotated_inputs(inputs: Sequence[Input]) -> list[Input]:
-    """Sorted, so that the order of the arguments does not change the classifier."""
-    annotated = sorted((each for each in inputs if each.annotations), key=lambda each: each.name)
-    if not annotated:
+) -> TissueModel:
+    images, icc_examples = [], {}
+    for each in inputs:
+        row = rows.get(each.name)
+        if each.annotations or (row and row.diagnosis):
+            icc_examples[each.icc] = each.name
+            images.append(
+                TrainingImage(
+                    each.name, each.open, each.annotations, row and row.diagnosis, row.patient if row else ""
+                )
+            )
+    if not any(each.annotations for each in images):
         raise CervipathError(
             "None of the images has annotations. In QuPath, annotate and save them. Outside a project, use "
             "File > Export objects as GeoJSON, and save <stem>.geojson beside the image."
         )
-    if bare := [each.name for each in inputs if not each.annotations]:
+    if bare := sorted({each.name for each in inputs} - {each.name for each in images}):
         examples = ", ".join(bare[:3]) + (", ..." if len(bare) > 3 else "")
-        message = f"{len(bare)} of {len(inputs)} images have no annotations and were not used ({examples})."
+        lacking = "annotations or diagnosis" if rows else "annotations"
+        message = f"{len(bare)} of {len(inputs)} images have no {lacking} and were not used ({examples})."
         warnings.warn(message, CervipathWarning, stacklevel=2)
-    return annotated
+    icc = shared_icc_setting(icc_examples, method.start)
+    try:
+        return method.train(images, checkpoints, progress).with_notes(icc=icc)
+    finally:
+        if checkpoints:
+            with suppress(OSError):
+                checkpoints.rmdir()  # if it is empty, as after a refusal
 
 
-def shared_icc_setting(examples: dict[bool, str]) -> bool:
+def shared_icc_setting(examples: dict[bool, str], start: TissueModel | None = None) -> bool:
     """Whether training reads colours through ICC profiles, given one image's name for each setting in use."""
+    if start:
+        examples = {start.notes.get("icc", False): f"the training set of {start.name}"} | examples
     if len(examples) > 1:
         raise CervipathError(
             f"{examples[True]} is read with an ICC colour profile and {examples[False]} without, so their "

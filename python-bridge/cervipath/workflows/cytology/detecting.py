@@ -16,6 +16,7 @@ from cervipath.reports.cells import FILES, write_cell_folder
 from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import FileInput, Input, find_inputs
 from cervipath.slides.opening import PathLike, open_slide
+from cervipath.slides.pixel_size import AssumedPixelSize
 from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.progress import Progress, no_progress
@@ -102,7 +103,7 @@ def _camera_size(path: Path, detector: Detector) -> float | None:
     """For a plain image that states no pixel size and is exactly as wide as the training images."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
         for width, size_um in detector.notes.cameras.items():
-            with suppress(CervipathError), open_slide(path, size_um) as slide:
+            with suppress(CervipathError), open_slide(path, AssumedPixelSize(size_um)) as slide:
                 if (slide.width, slide.pixel_size_um) == (width, size_um):
                     return size_um
     return None

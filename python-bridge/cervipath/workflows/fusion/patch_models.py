@@ -28,7 +28,7 @@ from cervipath.slides.cases import one_spelling
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.progress import Progress
-from cervipath.support.tables import read_table
+from cervipath.support.tables import Line, read_table
 
 _LAB_HEADINGS = ("centre", "center", "site", "dataset")
 # A third, not the paper's fifth: a lab has far fewer patients than a Pap set has cells.
@@ -154,7 +154,7 @@ class PatchLearner:
         return np.column_stack([self._samples.labels[chosen], logits, expit(logits) >= threshold])
 
 
-def _labs(table: Path, column: str | None, lines: list[int]) -> list[str]:
+def _labs(table: Path, column: str | None, lines: list[Line]) -> list[str]:
     columns = {column: ()} if column else {"lab": _LAB_HEADINGS}
     named = {row.line: row.cells[column or "lab"] for row in read_table(table, columns)}
     if missing := [line for line in lines if line not in named]:

@@ -36,6 +36,7 @@ def assign_receipts(
 
 def doubts_about(others: Sequence[Receipt], present: Sequence[Receipt], out: Path) -> Iterator[str]:
     """Earlier runs' slides stay listed, and so count toward their cases, even if their names were wrong."""
+    others = [each for each in others if each.path]
     if missed := [each.slide for each in others if not each.source]:
         yield (
             f"Slides that an earlier run missed are still listed ({len(missed)}). If {missed[0]} "

@@ -1,5 +1,6 @@
 """Bringing a results folder up to date with a job and its slides."""
 
+import os
 import shutil
 import time
 import warnings
@@ -8,8 +9,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from cervipath.reports.cohort import SUMMARY_FILE, folder_name
-from cervipath.reports.receipts import RECEIPT_FILE, Receipt, folders_with, read_receipt
+from cervipath.reports.cohort import INDEX_FILE, SUMMARY_FILE, folder_name
+from cervipath.reports.receipts import FAILURE_FILE, RECEIPT_FILE, Receipt, folders_with, read_receipt
 from cervipath.slides.inputs import Input
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError, CervipathWarning
@@ -49,6 +50,7 @@ def run_job(
     """Returns these images' rows of the folder's summary, in its order."""
     check_folder(Path(out))
     out = Path(out).resolve()
+    _check_nothing_is_overwritten(job, images, out)
     with _locked(out), ExitStack() as stack:
         client = None
         if resources.scheduler:
@@ -56,6 +58,8 @@ def run_job(
 
             client = stack.enter_context(connected(resources.scheduler))
         slots, others = _plan(job, images, cases, out, progress)
+        for message in (each for slot in slots if not slot.is_stale for each in slot.receipt.warnings):
+            warnings.warn(message, CervipathWarning, stacklevel=2)
         stack.enter_context(_staging(out))
         _begin(job, slots, out)
         try:
@@ -75,6 +79,26 @@ def run_job(
             warnings.warn(message, CervipathWarning, stacklevel=2)
         folders = {slot.folder.name for slot in slots}
         return [row for row in job.summarise(out) if row.folder in folders]
+
+
+def _check_nothing_is_overwritten(job: Job, images: Sequence[Input], out: Path) -> None:
+    manifests = {each.manifest for each in images}
+    for file in filter(os.path.isfile, (out / name for name in job.summaries)):
+        if file in manifests:
+            raise CervipathError(f"{file} is an input, and would be overwritten. Choose another folder.")
+        if file.name in (SUMMARY_FILE, INDEX_FILE) and not _is_own_summary(file):
+            raise CervipathError(
+                f"{file} is not Cervipath's, and would be overwritten. Choose another folder."
+            )
+
+
+def _is_own_summary(file: Path) -> bool:
+    """Excel may have saved it again, so beside a slide's folder anything counts."""
+    if folders_with(file.parent, RECEIPT_FILE, FAILURE_FILE, *_KIND_OF_RECORD):
+        return True
+    with writing(file):
+        content = file.read_bytes()
+    return b"Cervipath" in content or (content.startswith(b"slide,") and b",folder," in content)
 
 
 @contextmanager
@@ -117,6 +141,7 @@ def _plan(
     receipts = assign_receipts(job.kind, images, cases, out, list(stored.values()))
     for image, receipt in zip(images, receipts, strict=True):
         slots.append(Slot(job, out, receipt, stored.pop(receipt.slide, None)))
+        slots[-1].check_method()
         slots[-1].examine(image, out / _STAGING)
         if receipt.source:
             progress("Checking earlier results", len(slots), len(images))
@@ -145,7 +170,9 @@ def _begin(job: Job, slots: list[Slot], out: Path) -> None:
     stale = [out / name for name in job.summaries if changing and (out / name).exists()]
     with writing(out):
         for summary in stale:
-            summary.unlink()
+            # One that Excel holds open is dealt with when it is written.
+            with suppress(PermissionError):
+                summary.unlink()
     try:
         for slot in changing:
             slot.begin()
@@ -199,9 +226,9 @@ def _store(slot: Slot, outcome: Outcome) -> None:
     if isinstance(outcome.error, RunError):
         raise outcome.error
     if outcome.staged and outcome.source:
-        slot.finish(outcome.staged, outcome.source)
+        slot.finish(outcome.staged, outcome.source, outcome.warnings)
         shutil.rmtree(outcome.staged, ignore_errors=True)
     else:
         slot.fail(str(outcome.error))
-    for message in outcome.warnings:
+    for message in slot.receipt.warnings if outcome.staged else outcome.warnings:
         warnings.warn(message, CervipathWarning, stacklevel=2)

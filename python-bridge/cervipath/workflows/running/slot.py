@@ -14,17 +14,28 @@ import xxhash
 
 from cervipath.reports.cohort import folder_name
 from cervipath.reports.receipts import FAILURE_FILE, UNFINISHED, Receipt, write_receipt
-from cervipath.reports.review import read_review, review_digest
-from cervipath.reports.slide_folder import RESULT_FILE, scan_size, show_review, write_failure
+from cervipath.reports.review import REVIEW_FILE, read_review, review_digest
+from cervipath.reports.slide_folder import (
+    REPORT_FILE,
+    RESULT_FILE,
+    add_warning,
+    check_same_method,
+    remove_review,
+    show_review,
+    show_same_slide,
+    write_failure,
+)
 from cervipath.slides.annotations import annotation_file
 from cervipath.slides.companions import slide_files
 from cervipath.slides.inputs import FileInput, Input
 from cervipath.slides.paquo_process import NoQuPathError
+from cervipath.slides.pixel_size import ForcedPixelSize
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import PARTIAL, writing
 from cervipath.support.fingerprints import Fingerprint, confirmed, fingerprint_of, size_and_stamp
 from cervipath.support.version import __version__
 from cervipath.workflows.running.job import Job, Task
+from cervipath.workflows.running.replacing import keep_replaced
 
 _SET_ASIDE = ".old"
 
@@ -37,6 +48,10 @@ class Slot:
         self.error: str | None = None
         """With neither a task nor an error, the folder holds this slide's result."""
         self.size = 0
+
+    def check_method(self) -> None:
+        if result := self._outputs().get(RESULT_FILE):
+            check_same_method(result, from_outlines=self._job.annotated)
 
     def examine(self, image: Input, staging: Path) -> None:
         """Find out what there is to do. Nothing is written."""
@@ -92,34 +107,37 @@ class Slot:
     def fail(self, error: str) -> None:
         write_failure(self.folder, self.receipt.slide, error)
 
-    def finish(self, staged: Path, source: Fingerprint) -> None:
-        review, outdated = read_review(staged), self.receipt.outdated_review
-        if review and (review.decisions_digest == outdated or self._was_rescanned(staged, source)):
-            outdated = review.decisions_digest
-            show_review(staged, rescanned=True)
+    def finish(self, staged: Path, source: Fingerprint, said: tuple[str, ...]) -> None:
+        earlier, outdated = self._outputs(), self.receipt.outdated_review
         with writing(self.folder):
+            if self._job.files[0] in earlier and self._is_another_image(earlier, staged, source):
+                said += (keep_replaced(self.folder, earlier, self.receipt),)
+                for folder in (self.folder, staged):
+                    (folder / REVIEW_FILE).unlink(missing_ok=True)
+                remove_review(staged)
+                add_warning(staged, said[-1])
+                self._settings["review"] = outdated = None
+            elif (review := read_review(staged)) and review.decisions_digest == outdated:
+                show_review(staged, rescanned=True)
             made = [name for name in self._job.files if (staged / name).exists()]
             for name in made:
                 (staged / name).replace(self.folder / name)
-            outputs = fingerprint_of([self.folder / name for name in made])
             self.receipt = replace(
                 self.receipt,
                 settings=self._settings,
                 source=source,
-                outputs=outputs,
+                outputs=fingerprint_of([self.folder / name for name in made]),
                 outdated_review=outdated,
+                warnings=said,
             )
             write_receipt(self.folder, self.receipt)
             self._reveal({})
 
-    def _was_rescanned(self, staged: Path, source: Fingerprint) -> bool:
-        """A result that came without a receipt tells only its scan's size."""
+    def _is_another_image(self, earlier: dict[str, Path], staged: Path, source: Fingerprint) -> bool:
+        """A rescan cannot be told from another patient's slide, so it counts as one."""
         if self.receipt.source:
             return self.receipt.source.digest != source.digest
-        return scan_size(self.folder / f"{RESULT_FILE}{_SET_ASIDE}") not in (
-            None,
-            scan_size(staged / RESULT_FILE),
-        )
+        return REPORT_FILE in earlier and not show_same_slide(earlier[REPORT_FILE], staged / REPORT_FILE)
 
     def _reveal(self, outputs: dict[str, Path]) -> None:
         for name, path in outputs.items():
@@ -142,6 +160,7 @@ class Slot:
             **self._job.settings,
             "version": __version__,
             "pixel_size_um": image.source.pixel_size if image.source else image.pixel_size_um,
+            "pixel_size_is_forced": isinstance(image.pixel_size_um, ForcedPixelSize),
             "icc": image.icc,
             "annotations": _annotations_digest(image) if self._job.annotated else None,
             "review": review_digest(self.folder),

@@ -16,6 +16,8 @@ import qupath.lib.common.GeneralTools;
 public final class ClassifierFiles {
 
     private static final String EXTENSION = ".json";
+    /** A network's name keeps it, since a forest may have the same stem. */
+    static final String NETWORK_EXTENSION = ".onnx";
 
     private final ProjectImages images;
 
@@ -26,7 +28,7 @@ public final class ClassifierFiles {
     /** Newest first. */
     public List<String> names() {
         return Disk.list(folder()).stream()
-                .filter(file -> file.getFileName().toString().matches("[^.].*\\.json"))
+                .filter(file -> file.getFileName().toString().matches("[^.].*\\.(json|onnx)"))
                 .sorted(Comparator.comparing((Path file) -> file.toFile().lastModified())
                         .reversed())
                 .map(file -> withoutExtension(file.getFileName().toString()))
@@ -66,7 +68,7 @@ public final class ClassifierFiles {
         if (!GeneralTools.isValidFilename(name)) {
             throw new CervipathException("error.classifier.name", name);
         }
-        return folder().resolve(withoutExtension(name) + EXTENSION);
+        return folder().resolve(name.endsWith(NETWORK_EXTENSION) ? name : withoutExtension(name) + EXTENSION);
     }
 
     private String listing() {

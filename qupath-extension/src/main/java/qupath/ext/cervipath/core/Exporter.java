@@ -64,6 +64,7 @@ public final class Exporter {
         if (!folder.has(SlideFolder.REPORT)) {
             throw new CervipathException("error.review.ungraded", entry.getImageName());
         }
+        Scan.check(images, entry);
         var report = folder.path().resolve(SlideFolder.REPORT);
         if (folder.has(SlideFolder.REVIEW)) {
             Disk.write(report, byFileName(folderOf(entry, folder.files())).get(SlideFolder.REPORT));
@@ -77,11 +78,15 @@ public final class Exporter {
         for (var entry : entries) {
             progress.stopIfCancelled();
             progress.update(Text.of("progress.export"), (double) folders.size() / entries.size());
+            Scan.check(images, entry);
             var files = folderOf(entry, SlideFolder.of(entry).files());
             var folder = new SlideFolder(out.resolve(files.keySet().iterator().next()).getParent());
             folders.add(folder.path());
             if (Receipt.in(folder).filter(receipt -> receipt.isOfNamesake(entry)).isPresent()) {
                 throw new CervipathException("error.export.namesake", out, entry.getImageName());
+            }
+            if (SlideFolder.of(entry).result().filter(folder::isByOtherMethod).isPresent()) {
+                throw new CervipathException("error.export.method", out, entry.getImageName());
             }
             // An image that the project has not graded must not erase a grade from the command line.
             if (SlideFolder.of(entry).has(SlideFolder.RESULT) || !folder.has(SlideFolder.RECEIPT)) {

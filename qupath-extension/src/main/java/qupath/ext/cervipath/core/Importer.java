@@ -148,7 +148,8 @@ public final class Importer {
         folder.review();
         var run = Run.of(folder.files(), folder.path());
         var metadata = data.getServerMetadata();
-        if (!run.result().image().equals(new Result.Image(metadata.getWidth(), metadata.getHeight()))) {
+        var image = run.result().image();
+        if (image.width() != metadata.getWidth() || image.height() != metadata.getHeight()) {
             throw new CervipathException("error.import.size", run.result().slide());
         }
         run.store(images, data);

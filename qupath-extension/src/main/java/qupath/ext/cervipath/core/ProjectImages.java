@@ -2,6 +2,8 @@ package qupath.ext.cervipath.core;
 
 import java.awt.image.BufferedImage;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -9,6 +11,7 @@ import java.util.concurrent.CancellationException;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import qupath.ext.cervipath.bridge.CervipathException;
+import qupath.ext.cervipath.bridge.Disk;
 import qupath.ext.cervipath.bridge.Text;
 import qupath.lib.images.ImageData;
 import qupath.lib.io.PathIO;
@@ -130,7 +133,17 @@ public final class ProjectImages {
             } catch (IOException | RuntimeException error) {
                 throw new CervipathException("error.image.data", entry.getImageName(), dataFile(entry));
             }
+        } else if (hasLostData(entry)) {
+            throw new CervipathException("error.image.lost", entry.getImageName(), dataFile(entry));
         }
+    }
+
+    /** QuPath's summary of the image lists annotations, but the file that held them is gone. */
+    static boolean hasLostData(ProjectImageEntry<BufferedImage> entry) {
+        var summary = entry.getEntryPath().resolve("summary.json");
+        return !entry.hasImageData()
+                && Files.isRegularFile(summary)
+                && new String(Disk.read(summary), StandardCharsets.UTF_8).contains("\"Annotation\"");
     }
 
     static Path dataFile(ProjectImageEntry<BufferedImage> entry) {

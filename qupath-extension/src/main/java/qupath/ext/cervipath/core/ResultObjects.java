@@ -5,6 +5,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.lib.images.ImageData;
@@ -87,7 +88,7 @@ public final class ResultObjects {
     static void showImage(ImageData<BufferedImage> data, List<PathObject> objects, Result result, Review review) {
         replace(data, own(data).toList(), objects, review);
         var measurements = data.getHierarchy().getRootObject().getMeasurementList();
-        measurements.put("Cervipath: Involvement", result.involvement());
+        measurements.put("Cervipath: Involvement", Objects.requireNonNullElse(result.measuredInvolvement(), Double.NaN));
         measurements.put("Cervipath: Score", result.score());
     }
 

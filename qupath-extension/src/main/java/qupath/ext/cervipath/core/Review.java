@@ -5,10 +5,10 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** What people have said of one slide: the content of {@code review.json}. Grading never writes it. */
-public record Review(List<Decision> decisions, List<Dismissal> dismissed) {
+/** What people have said of one slide: the content of {@code review.json}. Grading changes no decision. */
+public record Review(List<Decision> decisions, List<Dismissal> dismissed, boolean rescanned) {
 
-    static final Review NONE = new Review(List.of(), List.of());
+    static final Review NONE = new Review(List.of(), List.of(), false);
 
     /** With the automatic grade that the reviewer saw. */
     public record Decision(String grade, String automaticGrade, String reviewer, String time, String comment) {}
@@ -41,13 +41,19 @@ public record Review(List<Decision> decisions, List<Dismissal> dismissed) {
     }
 
     Review with(Decision decision) {
-        return new Review(Stream.concat(decisions.stream(), Stream.of(decision)).toList(), dismissed);
+        return new Review(Stream.concat(decisions.stream(), Stream.of(decision)).toList(), dismissed, false);
+    }
+
+    /** The image or its pixel size has changed since the last decision. */
+    Review ofEarlierScan() {
+        return new Review(decisions, dismissed, true);
     }
 
     Review with(Dismissal dismissal) {
         return new Review(
                 decisions,
-                Stream.concat(dismissed.stream(), Stream.of(dismissal)).toList());
+                Stream.concat(dismissed.stream(), Stream.of(dismissal)).toList(),
+                rescanned);
     }
 
     Review restoring(Finding finding) {
@@ -55,6 +61,7 @@ public record Review(List<Decision> decisions, List<Dismissal> dismissed) {
                 decisions,
                 dismissed.stream()
                         .filter(dismissal -> !dismissal.covers(finding))
-                        .toList());
+                        .toList(),
+                rescanned);
     }
 }

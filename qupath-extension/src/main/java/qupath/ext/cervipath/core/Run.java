@@ -62,6 +62,7 @@ public record Run(Map<String, byte[]> files, Result result, List<PathObject> obj
 
     private Review store(Project<BufferedImage> project, ProjectImageEntry<BufferedImage> entry) {
         var folder = SlideFolder.of(entry);
+        Scan.renew(entry, result);
         var kept = new HashMap<>(files);
         if (!folder.review().equals(Review.NONE)) {
             kept.remove(SlideFolder.REVIEW);

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Disk;
 import qupath.ext.cervipath.bridge.Json;
@@ -21,6 +22,7 @@ public record SlideFolder(Path path) {
     static final String RECEIPT = "receipt.json";
     static final String OBJECTS = "objects.geojson";
     static final String REPORT = "report.html";
+    private static final String REPLACED = "replaced-";
     private static final List<String> FILES = List.of(RESULT, FAILURE, REVIEW, OBJECTS, REPORT, "labels.tif");
 
     /** Beside the entry's data, so that it is moved and deleted with it. */
@@ -61,6 +63,31 @@ public record SlideFolder(Path path) {
         FILES.reversed().stream()
                 .filter(files::containsKey)
                 .forEach(name -> Disk.write(path.resolve(name), files.get(name)));
+    }
+
+    /** The folders of earlier results that were of another image, or by the other method. */
+    public List<Path> replaced() {
+        return Disk.list(path).stream()
+                .filter(each -> each.getFileName().toString().startsWith(REPLACED))
+                .toList();
+    }
+
+    void keepAsReplaced() {
+        var kept = Stream.iterate(1, number -> number + 1)
+                .map(number -> path.resolve(REPLACED + number))
+                .filter(Files::notExists)
+                .findFirst();
+        new SlideFolder(kept.orElseThrow()).write(files());
+    }
+
+    /** Outlines and a classifier give two opinions, and neither may erase the other. */
+    boolean isByOtherMethod(Result other) {
+        try {
+            return result().filter(own -> own.isFromOutlines() != other.isFromOutlines())
+                    .isPresent();
+        } catch (CervipathException damaged) {
+            return false;
+        }
     }
 
     private Result checked(Result result) {

@@ -22,6 +22,7 @@ public record SlideStatus(
     private static final String SCORE = "Cervipath score";
     private static final String REVIEWED = "Cervipath reviewed grade";
     private static final String GRADE_AT_REVIEW = "Cervipath grade at review";
+    private static final String RESCANNED = "Cervipath rescanned since review";
     private static final String ERROR = "Cervipath error";
     private static final String ORDER = "Cervipath worst first";
     /** Where QuPath's project list remembers what it is sorted by. */
@@ -32,8 +33,8 @@ public record SlideStatus(
         var automatic = Grade.find(metadata.get(GRADE)).orElse(null);
         var reviewed = Grade.find(metadata.get(REVIEWED)).orElse(null);
         boolean isStale = reviewed != null
-                && automatic != reviewed
-                && !Objects.equals(metadata.get(GRADE), metadata.get(GRADE_AT_REVIEW));
+                && (metadata.containsKey(RESCANNED)
+                        || automatic != reviewed && !Objects.equals(metadata.get(GRADE), metadata.get(GRADE_AT_REVIEW)));
         return new SlideStatus(entry, automatic, reviewed, isStale, metadata.get(ERROR));
     }
 
@@ -55,14 +56,15 @@ public record SlideStatus(
     static void publish(Project<BufferedImage> project, ProjectImageEntry<BufferedImage> entry) {
         var folder = SlideFolder.of(entry);
         var metadata = entry.getMetadata();
-        folder.result()
-                .ifPresent(result -> metadata.putAll(Map.of(
-                        GRADE,
-                        result.grade(),
-                        SCORE,
-                        String.format(Locale.ROOT, "%.4f", result.score()),
-                        "Cervipath involvement",
-                        String.format(Locale.ROOT, "%.4f", result.involvement()))));
+        folder.result().ifPresent(result -> {
+            metadata.put(GRADE, result.grade());
+            metadata.put(SCORE, figure(result.score()));
+            metadata.compute("Cervipath involvement", (key, old) -> figure(result.measuredInvolvement()));
+            metadata.compute(
+                    "Cervipath warnings",
+                    (key, old) -> result.warnings().isEmpty() ? null : String.join(" ", result.warnings()));
+        });
+        metadata.compute(RESCANNED, (key, old) -> folder.review().rescanned() ? "true" : null);
         folder.review()
                 .latest()
                 .ifPresent(decision -> metadata.putAll(Map.of(
@@ -78,6 +80,10 @@ public record SlideStatus(
                         decision.comment())));
         metadata.put(ORDER, of(entry).order());
         project.getMetadata().putIfAbsent(SORT_KEY, ORDER);
+    }
+
+    private static String figure(Double value) {
+        return value == null ? null : String.format(Locale.ROOT, "%.4f", value);
     }
 
     /** Says why the last run failed, or with null that it did not. */

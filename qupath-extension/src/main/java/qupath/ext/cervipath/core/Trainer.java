@@ -39,6 +39,9 @@ public final class Trainer {
     }
 
     public Classifier train(String name, int classes, String recipe) {
+        if (name.endsWith(ClassifierFiles.NETWORK_EXTENSION)) {
+            throw new CervipathException("error.classifier.name", name);
+        }
         var file = files.fileFor(name);
         var painted = painted(entry -> true);
         if (painted.isEmpty()) {
@@ -77,7 +80,7 @@ public final class Trainer {
             progress.stopIfCancelled();
             progress.update(Text.of("progress.annotations"), (double) index / entries.size());
             var entry = entries.get(index);
-            if (entry.hasImageData() || images.shown(entry).isPresent()) {
+            if (entry.hasImageData() || ProjectImages.hasLostData(entry) || images.shown(entry).isPresent()) {
                 painted.add(images.read(
                         entry, data -> new Painted(images.nameOf(entry), data.getServerBuilder(), annotations(data))));
             }

@@ -7,12 +7,15 @@ import javafx.scene.Node;
 import javafx.scene.control.ListView;
 import javafx.scene.control.TitledPane;
 import qupath.ext.cervipath.Cervipath;
+import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Text;
 import qupath.ext.cervipath.core.Exporter;
 import qupath.ext.cervipath.core.Grade;
+import qupath.ext.cervipath.core.Scan;
 import qupath.ext.cervipath.core.SlideStatus;
 import qupath.fx.dialogs.FileChoosers;
 import qupath.lib.objects.PathObject;
+import qupath.lib.projects.Project;
 import qupath.lib.projects.ProjectImageEntry;
 import qupath.lib.regions.ImageRegion;
 
@@ -25,6 +28,7 @@ final class GradeSection {
 
     private final Session session;
     private final ListView<SlideStatus> slides;
+    private Project<BufferedImage> checked;
 
     GradeSection(Session session) {
         this.session = session;
@@ -128,7 +132,24 @@ final class GradeSection {
                 Text.of(key, grade));
     }
 
+    /** Every image once for each project, and the open one always. */
+    private void checkScans() {
+        var project = session.project().orElse(null);
+        var entries = project == null || project == checked
+                ? session.entry().stream().toList()
+                : project.getImageList();
+        checked = project;
+        for (var entry : entries) {
+            try {
+                Scan.check(session.api().images(), entry);
+            } catch (CervipathException damaged) {
+                // The review section says so when the image is opened.
+            }
+        }
+    }
+
     private void refresh() {
+        checkScans();
         var all = session.project().stream()
                 .flatMap(project -> project.getImageList().stream())
                 .map(SlideStatus::of)

@@ -121,8 +121,10 @@ final class ReviewSection {
         }
         if (entry != null) {
             var status = SlideStatus.of(entry);
+            var replaced = SlideFolder.of(entry).replaced();
             var lines = Stream.of(
                     found == null ? null : describe(found),
+                    replaced.isEmpty() ? null : Text.of("review.replaced", replaced.getLast()),
                     status.error() == null ? null : Text.of("review.failed", status.error()));
             detail.setText(lines.filter(Objects::nonNull).collect(Collectors.joining("\n")));
             if (found != null) {
@@ -136,7 +138,12 @@ final class ReviewSection {
         var text = result.involvement() > 0
                 ? Text.of("review.detail.measured", 100 * result.involvement(), classifier)
                 : Text.of("review.detail", classifier);
-        return result.provenance().synthetic() ? Text.of("review.synthetic", text) : text;
+        if (result.assessedShare() != null && result.assessedShare() < 0.995) {
+            text = Text.of("review.read", text, Math.floor(100 * result.assessedShare()));
+        }
+        var lead = result.provenance().synthetic() ? Text.of("review.synthetic", text) : text;
+        return Stream.concat(Stream.of(lead), result.warnings().stream().map(each -> Text.of("review.warning", each)))
+                .collect(Collectors.joining("\n"));
     }
 
     private void show(Result shown, Optional<Review.Decision> latest, SlideStatus status) {
@@ -144,7 +151,7 @@ final class ReviewSection {
         verdict.setText(
                 shown.pattern() == null ? shown.grade() : Text.of("review.pattern", shown.grade(), shown.pattern()));
         verdict.setGraphic(Controls.dot(automatic.color()));
-        decision.setText(latest.map(each -> describe(each, status.isStale())).orElse(""));
+        decision.setText(latest.map(each -> describe(each, status)).orElse(""));
         // What the user is typing stays, unless the image or its grades have changed.
         var state = List.of(status.entry(), automatic, latest);
         if (!state.equals(formShows)) {
@@ -155,13 +162,16 @@ final class ReviewSection {
         }
     }
 
-    private static String describe(Review.Decision decision, boolean isStale) {
+    private static String describe(Review.Decision decision, SlideStatus status) {
         var key = decision.grade().equals(decision.automaticGrade()) ? "review.confirmed" : "review.overridden";
         var text = Text.of(
                 key,
                 decision.grade(),
                 decision.reviewer(),
                 OffsetDateTime.parse(decision.time()).format(TIME));
-        return isStale ? Text.of("review.stale", text, decision.automaticGrade()) : text;
+        if (SlideFolder.of(status.entry()).review().rescanned()) {
+            return Text.of("review.rescanned", text);
+        }
+        return status.isStale() ? Text.of("review.stale", text, decision.automaticGrade()) : text;
     }
 }

@@ -1,6 +1,7 @@
 package qupath.ext.cervipath.ui;
 
 import java.awt.image.BufferedImage;
+import java.beans.PropertyChangeListener;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,24 +46,32 @@ final class Session implements Workspace {
             refresh();
         }
     };
+    /** Such as a new pixel size. */
+    private final PropertyChangeListener onPropertyChange = event -> refresh();
 
     Session(QuPathGUI qupath) {
         this.qupath = qupath;
         qupath.imageDataProperty().subscribe((old, shown) -> {
             if (old != null) {
                 old.getHierarchy().removeListener(onEdit);
+                old.removePropertyChangeListener(onPropertyChange);
             }
             if (shown != null) {
-                shown.getHierarchy().addListener(onEdit);
+                watch(shown);
                 Platform.runLater(() -> status.attempt(() -> entry().ifPresent(api()::redraw)));
             }
             refresh();
         });
-        image().ifPresent(data -> data.getHierarchy().addListener(onEdit));
+        image().ifPresent(this::watch);
         qupath.projectProperty().subscribe((old, opened) -> {
             status.cancel(Text.of("cancelled.project"));
             refresh();
         });
+    }
+
+    private void watch(ImageData<BufferedImage> data) {
+        data.getHierarchy().addListener(onEdit);
+        data.addPropertyChangeListener(onPropertyChange);
     }
 
     Cervipath api() {

@@ -1,0 +1,75 @@
+"""The command that trains a tissue model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cervipath.cli.options import ClassSet, ImagesIn, Inputs, PixelSize, Seed, Steps
+from cervipath.cli.terminal import complain, percent, progress_bars, resumable_work, say, show_table
+
+
+def train(
+    inputs: Inputs,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="A network (.onnx) or a forest (.json) to write.")
+    ],
+    truth: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="CSV or xlsx: slide, diagnosis and, if known, patient."),
+    ] = None,
+    start: Annotated[
+        Path | None, typer.Option(metavar="FILE.onnx", help="An earlier network to go on from.")
+    ] = None,
+    weights: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A network's ImageNet weights. Default: the model hub's."),
+    ] = None,
+    steps: Steps = None,
+    preset: Annotated[str, typer.Option(metavar="FILE.json", help="A network's training settings.")] = "cpu",
+    classes: Annotated[ClassSet, typer.Option(help="A forest's class set.")] = ClassSet.EIGHT,
+    features: Annotated[
+        str | None, typer.Option(metavar="texture|paper", help="A forest's features. Default: texture.")
+    ] = None,
+    pixel_size: PixelSize = None,
+    images_in: ImagesIn = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a tissue model on annotations and diagnoses. The same command resumes a network."""
+    from cervipath.grading.operating_point import FEWEST_PATIENTS
+    from cervipath.tissue_maps.held_out import stored_scores
+    from cervipath.tissue_maps.model import why_unfit
+    from cervipath.workflows.training import train_classifier
+
+    with resumable_work() if out.suffix.lower() == ".onnx" else progress_bars() as progress:
+        model = train_classifier(
+            inputs,
+            int(classes),
+            features,
+            out=out,
+            truth=truth,
+            start=start,
+            weights=weights,
+            preset=preset,
+            steps=steps,
+            pixel_size_um=pixel_size,
+            images_in=images_in or (),
+            seed=seed,
+            progress=progress,
+        )
+    learnt = model.notes["classes"]
+    show_table(
+        ["Class", "Slides painted", "Accuracy on held-out patients"],
+        [(name, each["slides"], percent(each["held_out_accuracy"])) for name, each in learnt.items()],
+    )
+    if any(each["held_out_accuracy"] is None for each in learnt.values()):
+        say("A class marked – lies on too few slides to hold one out. Annotate it on more.")
+    say(f"\nWrote {out}.")
+    patients = sum(each.diagnosis.is_high_grade for each in stored_scores(model.notes))
+    if problem := why_unfit(model):
+        complain(f"Warning: {problem}")
+    elif patients < FEWEST_PATIENTS:
+        say(f"Only {patients} patients with HSIL could be held out, so it errs towards Review. Add more.")
+    else:
+        point = model.calibration.operating_point
+        say(f"Its operating point, {point:.2g}, is from {patients} held-out patients with HSIL or worse.")

@@ -1,0 +1,79 @@
+"""What a stored `result.json` must hold for tables and pages to be made from it."""
+
+from typing import Any, Literal, NotRequired
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
+
+_STRICT = ConfigDict(strict=True, allow_inf_nan=False)
+_Grade = Literal["HSIL", "Review", "LSIL", "No SIL", "Insufficient"]
+
+
+@with_config(_STRICT)
+class _Provenance(TypedDict):
+    classifier_name: str
+    classifier_sha256: str
+    recipe: str | None
+    synthetic: bool
+    training_slides: NotRequired[list[str] | None]
+
+
+@with_config(_STRICT)
+class _Finding(TypedDict):
+    number: int
+    piece: int
+    grade: _Grade
+    involvement: float | None
+    suspicion: NotRequired[float | None]
+    length_um: float
+    thickness_um: float | None
+    x_um: float
+    y_um: float
+
+
+@with_config(_STRICT)
+class _Profile(TypedDict):
+    piece: int
+    distance_um: list[float]
+    x_um: list[float]
+    y_um: list[float]
+    thickness_um: list[float]
+    height: list[float]
+
+
+@with_config(_STRICT)
+class _Result(TypedDict):
+    grade: _Grade
+    score: float
+    involvement: float | None
+    suspicion: NotRequired[float | None]
+    low_grade_score: NotRequired[float | None]
+    assessed_share: NotRequired[float | None]
+    pattern: str | None
+    assessed_length_um: float
+    hsil_length_um: float
+    endocervix_present: bool | None
+    warnings: NotRequired[list[str]]
+    area_mm2: dict[str, float]
+    settings: dict[str, float]
+    provenance: _Provenance
+    findings: list[_Finding]
+    pieces: list[Any]
+    profiles: list[_Profile]
+
+
+_RESULT = TypeAdapter(_Result)
+
+
+def damage_in(record: dict[str, Any]) -> str | None:
+    try:
+        _RESULT.validate_python(record)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+    if any(
+        len({len(each) for each in profile.values() if isinstance(each, list)}) > 1
+        for profile in record["profiles"]
+    ):
+        return "a profile is cut short"
+    return None

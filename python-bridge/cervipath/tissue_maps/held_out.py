@@ -1,0 +1,105 @@
+"""Scoring images that a model has not learnt from, to set its calibration."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+import shapely
+
+from cervipath.domain.assessment import Grade
+from cervipath.domain.diagnosis import Diagnosis, diagnosis_of
+from cervipath.domain.tissue import SQUAMOUS
+from cervipath.grading.calibration import Calibration
+from cervipath.grading.operating_point import Score, fit_calibration
+from cervipath.slides.slide import ArraySlide, Slide
+from cervipath.support.progress import Progress
+from cervipath.support.threads import map_in_threads
+from cervipath.tissue_maps.assessing import assess
+from cervipath.tissue_maps.model import TissueModel
+from cervipath.tissue_maps.notes import Notes
+from cervipath.tissue_maps.painted import Painted, TrainingImage
+
+_FIELD_UM = 300
+_MOST_FIELDS = 3
+
+
+def strata(images: Sequence[TrainingImage], painted: Sequence[Painted]) -> list[int]:
+    """For spreading each diagnosis over folds. HSIL is scarcest where it matters, so it comes highest."""
+    order = [None, Diagnosis.NORMAL, Diagnosis.LSIL, Diagnosis.INVASIVE, Diagnosis.HSIL]
+    return [
+        max(map(order.index, [image.diagnosis, *map(diagnosis_of, areas)]))
+        for image, areas in zip(images, painted, strict=True)
+    ]
+
+
+def score_held_out(
+    images: Sequence[tuple[TrainingImage, Painted, TissueModel]], progress: Progress
+) -> list[Score]:
+    """A score for each patient and diagnosis. Each image comes with a model that never saw its patient."""
+    by_patient = defaultdict(list)
+    for done, scores in enumerate(map_in_threads(lambda each: _scores(*each), images)):
+        progress("Calibrating", done + 1, len(images))
+        for score in scores:
+            by_patient[images[done][0].group, score.diagnosis].append(score[1:])
+    return [
+        Score(diagnosis, *np.median(each, axis=0).round(4).tolist())
+        for (_, diagnosis), each in by_patient.items()
+    ]
+
+
+def _scores(image: TrainingImage, painted: Painted, model: TissueModel) -> list[Score]:
+    raw = replace(model.default_calibration, slope=1, offset=0)
+    highest: dict[Diagnosis, np.ndarray] = {}
+    with image.open() as slide:
+        for diagnosis, part in _diagnosed_parts(slide, image, painted, model.pixel_size_um):
+            found = assess(part, model, calibration=raw, check_quality=False)[1]
+            if found.grade == Grade.INSUFFICIENT and diagnosis.is_high_grade and not found.probability:
+                continue  # A blank image says nothing of the model.
+            scores = np.array(
+                [found.probability or 0, found.low_grade_score or 0, found.firmness or 0]
+            ).round(4)
+            highest[diagnosis] = np.maximum(highest.get(diagnosis, scores), scores)
+    return [Score(diagnosis, *each.tolist()) for diagnosis, each in highest.items()]
+
+
+def _diagnosed_parts(
+    slide: Slide, image: TrainingImage, painted: Painted, pixel_size_um: float
+) -> Iterator[tuple[Diagnosis, Slide]]:
+    """The whole of a diagnosed image, or else fields round the strokes of its worst epithelium."""
+    worst = next((tissue for tissue in SQUAMOUS if tissue in painted), None)
+    if image.diagnosis:
+        yield image.diagnosis, slide
+    elif worst is not None and (diagnosis := diagnosis_of(worst)):
+        extent, side = slide.extent(pixel_size_um), round(_FIELD_UM / pixel_size_um)
+        largest = sorted(painted[worst], key=lambda polygon: -polygon.area)[:_MOST_FIELDS]
+        middles = shapely.get_coordinates(shapely.point_on_surface(largest)).tolist()
+        for field in dict.fromkeys(extent.square_near(x, y, side) for x, y in middles):
+            yield diagnosis, ArraySlide(slide.name, slide.read(field, pixel_size_um), pixel_size_um)
+
+
+def calibration_notes(calibration: Calibration) -> Notes:
+    fields = asdict(calibration)
+    return {"operating_point": fields.pop("operating_point"), "calibration": fields}  # type: ignore[typeddict-item]
+
+
+def fitted_notes(scores: Sequence[Score], default: Calibration) -> Notes:
+    """The scores are kept, without names, so that later training can add to them."""
+    notes = calibration_notes(fit_calibration(scores, default))
+    notes["held_out"] = [
+        {
+            "diagnosis": each.diagnosis.value,
+            "high_grade": each.high_grade,
+            "low_grade": each.low_grade,
+            "firmness": each.firmness,
+        }
+        for each in sorted(scores)
+    ]
+    return notes
+
+
+def stored_scores(notes: Notes) -> list[Score]:
+    return [
+        Score(Diagnosis(each["diagnosis"]), each["high_grade"], each["low_grade"], each["firmness"])
+        for each in notes.get("held_out", [])
+    ]

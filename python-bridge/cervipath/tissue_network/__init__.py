@@ -1,0 +1,1 @@
+"""The segmentation network. `model` runs one; the other modules train one, and need torch."""
