@@ -86,7 +86,7 @@ def test_what_cannot_be_read_leaves_its_case_incomplete(name, monkeypatch):
 
 def test_colours_as_three_planes_are_read_and_a_second_frame_is_refused():
     rgb = np.random.default_rng(0).integers(0, 255, (3, 30, 40), np.uint8)
-    pixels = '<Pixels SizeC="3" SizeT="1" SizeZ="1" SizeX="40" SizeY="30"/>'
+    pixels = '<Pixels DimensionOrder="XYCZT" SizeC="3" SizeT="1" SizeZ="1" SizeX="40" SizeY="30"/>'
     schema = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
     xml = f'<?xml version="1.0"?><OME xmlns="{schema}"><Image>{pixels}</Image></OME>'
     tifffile.imwrite("a.ome.tif", rgb, photometric="minisblack", description=xml, metadata=None)

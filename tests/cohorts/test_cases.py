@@ -103,7 +103,7 @@ def test_a_users_table_is_not_overwritten_but_a_damaged_one_of_ours_is(tmp_path,
 
 
 def test_a_patient_with_an_unscored_slide_comes_first(tmp_path, begun):
-    slide(tmp_path / "dark.png", shade=200), slide(tmp_path / "pale.png")
+    slide(tmp_path / "dark.png", shade=90), slide(tmp_path / "pale.png")
     (tmp_path / "list.csv").write_text("slide,patient\ndark.png,1\npale.png,2\nlost.png,2")
     predict_patch_cohort(tmp_path / "list.csv", brightness_model(tmp_path / "m.onnx"), tmp_path / "out")
     first, second = table(tmp_path / "out/patients.csv")

@@ -16,7 +16,12 @@ from cohort_support import contents, slide, table
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks")
 
 POINTS = int(os.environ.get("CERVIPATH_TEST_POINTS", 25))
-NEW = {"1_new.png": "LSIL", "1_rescanned.png": "HSIL", "2_same.png": "No SIL"}
+NEW = {
+    "1_new.png": "LSIL",
+    "1_rescanned.png": "HSIL",
+    "2_same.png": "No SIL",
+    "1_rescanned.png (replaced)": "No SIL",
+}
 
 
 def grade(out):
@@ -55,7 +60,7 @@ def test_nothing_stale_shows_and_a_rerun_gives_a_clean_runs_results(tmp_path, be
     slide(tmp_path / "in/1_rescanned.png"), slide(tmp_path / "in/2_same.png")
     grade(tmp_path / "earlier")
     slide(tmp_path / "in/1_rescanned.png", "HSIL", shade=1), slide(tmp_path / "in/1_new.png", "LSIL")
-    grade(tmp_path / "clean")
+    grade(shutil.copytree(tmp_path / "earlier", tmp_path / "clean"))
     earlier, clean = contents(tmp_path / "earlier"), contents(tmp_path / "clean")
     changes = run_with_fault(shutil.copytree(tmp_path / "earlier", tmp_path / "whole"), fault, 10**6)
     assert 20 < changes < 255

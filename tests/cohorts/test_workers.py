@@ -77,7 +77,7 @@ def test_a_script_without_a_main_guard_gets_the_results_of_one_process(tmp_path)
 
 def test_a_workers_warning_reaches_the_caller(tmp_path):
     outlines = slide(tmp_path / "a.png", "HSIL").with_suffix(".geojson")
-    outlines.write_text(outlines.read_text().replace("HSIL", "Ink"))
+    outlines.write_text(outlines.read_text().replace("HSIL", "Ink*"))
     with pytest.warns(CervipathWarning, match=r"In a\.png.*Ink"):
         grade_cohort(tmp_path / "a.png", None, tmp_path / "out", workers=1)
 

@@ -101,10 +101,10 @@ def test_a_group_never_straddles_a_split(groups, folds, seed):
 @pytest.mark.parametrize("patients", [19, 45, 100])
 def test_an_operating_point_keeps_its_sensitivity_on_new_cases(patients):
     random = np.random.default_rng(0)
-    points = [operating_point(random.uniform(0.1, 0.9, patients).tolist(), 0.95) for _ in range(2000)]
+    points = [operating_point(random.uniform(0.1, 0.9, patients).tolist(), 0.95, 0.62) for _ in range(2000)]
     assert 0.948 < (0.9 - np.mean(points)) / 0.8 < 0.965
 
 
 def test_few_patients_can_lower_the_point_but_not_raise_it():
-    assert operating_point([0.9] * 18, 0.95) <= 0.62
-    assert operating_point([0.9, 0.4], 0.95) == 0.399
+    assert operating_point([0.9] * 18, 0.95, 0.62) <= 0.62
+    assert operating_point([0.9, 0.4], 0.95, 0.62) == 0.3998

@@ -8,6 +8,7 @@ import pytest
 
 import cervipath
 from cervipath import CervipathError, Grade
+from cervipath.cytology.dataset import load_dataset
 from cervipath.grading.calibration import Calibration
 from cervipath.phantom.biopsy import make_biopsy
 from cervipath.reports.cohort import write_cohort
@@ -60,7 +61,8 @@ def test_a_detectors_unfinished_run_resumes_from_torchs_archive(tmp_path):
 
     from cervipath.cytology.training import Descent
 
-    dataset = cervipath.prepare_cytology(write_cric(tmp_path / "cric", 12), tmp_path / "dataset")
+    cervipath.prepare_cytology(write_cric(tmp_path / "cric", 12), tmp_path / "dataset")
+    dataset = load_dataset(tmp_path / "dataset")
     descent = Descent(dataset, BRIEF, 0)
     finished = descent.run(tmp_path / "whole.safetensors")
     state = [each.state_dict() for each in (descent._network, descent._average.ema, descent._optimiser)]

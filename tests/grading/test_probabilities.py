@@ -36,7 +36,7 @@ def grade(labels, hsil_share=1.0, calibration=DEFAULT, **options):
     )
 
 
-@pytest.mark.parametrize(("share", "expected"), [(0.9, Grade.HSIL), (0.65, Grade.REVIEW)])
+@pytest.mark.parametrize(("share", "expected"), [(0.9, Grade.HSIL), (0.7, Grade.REVIEW)])
 @pytest.mark.parametrize("length_um", [1500, 20_000])
 def test_a_measured_focus_150_um_long_always_counts(length_um, share, expected):
     labels = strip(length_um)
@@ -50,7 +50,7 @@ def test_a_measured_focus_150_um_long_always_counts(length_um, share, expected):
 def test_no_operating_point_lowers_solid_tissue_past_the_lower_third(width, top, point):
     labels = strip()
     labels[top:60, 100 : 100 + width] = Tissue.HSIL
-    assert grade(labels, 0.65, replace(DEFAULT, operating_point=point)).findings[0].is_flagged
+    assert grade(labels, 0.7, replace(DEFAULT, operating_point=point)).findings[0].is_flagged
 
 
 def test_the_operating_point_and_not_the_likeliest_class_decides():
@@ -148,15 +148,15 @@ def test_the_operating_point_catches_95_in_100_new_patients_however_few_set_it(c
     random, caught = np.random.default_rng(count), []
     for _ in range(200):
         fitted = fit_calibration(
-            patients(random, count, Diagnosis.HSIL, -0.5) + patients(random, 20, Diagnosis.NORMAL, -3),
+            patients(random, count, Diagnosis.HSIL, -1) + patients(random, 20, Diagnosis.NORMAL, -3),
             DEFAULT,
         )
-        new = [each.high_grade for each in patients(random, 200, Diagnosis.HSIL, -0.5)]
+        new = [each.high_grade for each in patients(random, 200, Diagnosis.HSIL, -1)]
         caught.append(np.mean(fitted.probability(new) >= fitted.operating_point))
     assert 0.94 <= np.mean(caught) < 0.995
 
 
 def test_with_too_few_patients_the_point_can_only_fall():
-    sure, doubtful = ([Score(Diagnosis.HSIL, share, 0, 0)] * 3 for share in (0.99, 0.1))
+    sure, doubtful = ([Score(Diagnosis.HSIL, share, 0, 0)] * 3 for share in (0.99, 0.05))
     assert fit_calibration(sure, DEFAULT).operating_point == pytest.approx(DEFAULT.operating_point)
-    assert fit_calibration(doubtful, DEFAULT).operating_point < 0.1
+    assert fit_calibration(doubtful, DEFAULT).operating_point < 0.05

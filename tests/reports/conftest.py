@@ -27,7 +27,7 @@ def _graded(name="a.svs", reasons=(Reason.ABOVE_LOWER_THIRD,), classes=8, synthe
     x = np.arange(100.0, 1101, 100)
     assessment = Assessment(
         grade=grade,
-        involvement=0.6 * (grade == Grade.HSIL),
+        measured_involvement=0.6 if grade == Grade.HSIL else None,
         score=1 - grade.rank / 4,
         findings=tuple(findings),
         pieces=(Piece(1, grade, 600.0, 450.0, 0.5, 1000.0),),

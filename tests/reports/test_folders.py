@@ -155,8 +155,7 @@ def test_results_load_as_three_tables(write, tmp_path):
 def test_an_unreadable_result_is_named(write, tmp_path, content, cause):
     (write() / "result.json").write_text(content)
     assert cause in write_cohort(tmp_path)[0].error
-    with pytest.raises(CervipathError, match=cause):
-        load_results(tmp_path)
+    assert cause in load_results(tmp_path).slides.error[0]
 
 
 def test_a_folder_without_results_is_refused(tmp_path):

@@ -74,7 +74,7 @@ def test_an_empty_slide_has_a_report(graded):
 
 def test_the_headline_names_the_worst_pattern_of_any_finding(graded):
     first, second = graded(reasons=[Reason.ABOVE_LOWER_THIRD] * 2)[0].findings
-    result, slide = graded(findings=(first, replace(second, involvement=0.7)), involvement=0.7)
+    result, slide = graded(findings=(first, replace(second, involvement=0.7)), measured_involvement=0.7)
     assert "past the lower two thirds: a CIN3 pattern" in words(result_report(result, slide))
 
 

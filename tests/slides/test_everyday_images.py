@@ -9,7 +9,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from cervipath import CervipathError, CervipathWarning, Region, open_slide
+from cervipath import CervipathError, Region, open_slide
 from cervipath.slides.openslide_reader import OpenSlideSlide
 from cervipath.slides.tissue_mask import find_tissue
 
@@ -106,7 +106,7 @@ def test_the_macro_image_is_never_taken_for_the_scan(tmp_path, scan):
 def test_a_second_scene_is_never_dropped_in_silence(tmp_path, name):
     with pytest.raises(CervipathError, match="several scenes"):
         open_slide(write_scenes(tmp_path / name, first=RGB, second=RGB[:, :50]), 1)
-    with pytest.warns(CervipathWarning, match="Only the largest"):
+    with pytest.raises(CervipathError, match="several scenes"):
         open_slide(write_scenes(tmp_path / name, first=RGB, second=RGB[:20, :20]), 1).close()
     with warnings.catch_warnings(action="error"):
         open_slide(write_scenes(tmp_path / name, first=RGB, smaller=RGB[::5, ::5]), 1).close()

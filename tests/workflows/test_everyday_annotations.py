@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 import shapely
 import tifffile
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from cervipath import CervipathError, CervipathWarning, Tissue, grade_cohort, grade_outlines
+from cervipath import CervipathError, Tissue, grade_cohort, grade_outlines
 from cervipath.slides.annotations import annotation_file, read_annotations
 from cervipath.slides.slide import ArraySlide
 from cervipath.tissue_maps.painted import TrainingImage, painted_areas
@@ -69,6 +69,7 @@ def test_any_scribble_of_hsil_is_drawn_where_it_lies_on_the_image(reread, corner
         part.intersection(shapely.box(0, 0, 800, 600)).area
         for part in shapely.get_parts(annotations[0].geometry)
     )
+    assume(inside > 0)
     assert use(annotations).assessment.area_mm2[Tissue.HSIL] * 1e6 == pytest.approx(inside, abs=15_000)
 
 
@@ -77,11 +78,8 @@ def test_outlines_beside_the_image_or_on_another_plane_are_named(reread):
         feature(shapely.box(900, 0, 950, 50), "HSIL"),
         feature(shapely.box(0, 0, 99, 99), "HSIL", plane={"z": 1}),
     ]
-    with pytest.warns(CervipathWarning) as caught:
-        result = grade_outlines(SLIDE, reread([collection()["features"][0], *others]))
-    assert result.grade == "No SIL"
-    assert "1 of the 3 annotations of a lie outside its 800 x 600 px" in str(caught[0].message)
-    assert "HSIL (on another plane)" in str(caught[1].message)
+    with pytest.raises(CervipathError, match=r"HSIL outside its 800 x 600 px .*HSIL \(on another plane\)"):
+        grade_outlines(SLIDE, reread([collection()["features"][0], *others]))
 
 
 def test_pixels_that_are_not_square_change_no_measurement(reread):

@@ -63,8 +63,10 @@ def test_hsil_outlined_without_the_epithelium_above_it_is_never_reassuring(top):
 
 def test_what_was_not_graded_is_named():
     marks = [(band(200, BASE), "Tumor"), (shapely.Point(200, 150), "HSIL")]
+    with pytest.raises(CervipathError, match=r"Tumor \(1\), HSIL points or lines \(1\)"):
+        grade((band(SURFACE, BASE), "Normal"), *marks)
     with pytest.warns(CervipathWarning, match=r"Tumor \(1\), HSIL points or lines \(1\)"):
-        assert grade((band(SURFACE, BASE), "Normal"), *marks).grade == Grade.NO_SIL
+        assert grade((band(SURFACE, BASE), "HSIL"), *marks).grade == Grade.HSIL
     with pytest.raises(CervipathError, match="no outline of squamous epithelium"):
         grade((band(BASE, 700), "Stroma"), (band(5000, 6000), "HSIL"))
 
@@ -77,7 +79,7 @@ def test_the_command_grades_geojson_and_names_a_slide_without_any(tmp_path, caps
     command = ["grade", str(tmp_path), "--pixel-size", "2", "--out", str(tmp_path / "out")]
     with pytest.raises(SystemExit, match="2"):
         main(command)
-    assert "--classifier FILE.json or --outlines" in capsys.readouterr().err
+    assert "--classifier FILE or --outlines" in capsys.readouterr().err
     with pytest.raises(SystemExit) as stopped:
         main([*command, "--outlines"])
     assert stopped.value.code == 1

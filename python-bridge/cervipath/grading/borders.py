@@ -81,7 +81,23 @@ def trace_border(sheet: Blob, ground: Image, frame: Frame, rule: Rule) -> Border
         base, np.where(thin, Side.PAPILLA, Side.BASE), np.where(view.at_edge, Side.IMAGE_EDGE, Side.SURFACE)
     )
     loops = [slice(start, start + count) for start, count in zip(starts, sizes, strict=True)]
-    return Border(points, near.mean(axis=0), normals, sides, loops)
+    border = Border(points, near.mean(axis=0), normals, sides, loops)
+    _clear_false_bases(border, frame, rule)
+    return border
+
+
+def _clear_false_bases(border: Border, frame: Frame, rule: Rule) -> None:
+    """A fleck of stroma in a notch of the surface would pass for a papilla, and lower the heights."""
+    rings = {(loop.start, loop.stop - loop.start) for loop in border.loops}
+    stretches = [each for each in border.stretches(border.sides <= Side.PAPILLA) if (each[0], len(each)) not in rings]
+    short = [each for each in stretches if len(each) * frame.pixel_um < rule.false_base_um]
+    floor, doubted = border.sides == Side.BASE, np.zeros(len(border.sides), np.bool_)
+    for stretch in short:
+        floor[stretch], doubted[stretch] = False, True
+    away = _faces_away(border.points, border.normals, floor, doubted, rule)
+    for stretch in short:
+        if away[stretch].any():
+            border.sides[stretch] = Side.SURFACE
 
 
 @dataclass(frozen=True, eq=False)

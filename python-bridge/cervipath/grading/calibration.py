@@ -25,15 +25,15 @@ class Calibration:
     slope: float = 1
     offset: float = 0
     """These two turn the log odds of a window's high-grade share into those of HSIL."""
-    operating_point: float = 0.25
+    operating_point: float = 0.1
     """The probability from which tissue is flagged."""
-    firm_point: float = 0.75
+    firm_point: float = 0.8
     """The high-grade share of its own cells from which a measured focus is HSIL, and not Review."""
     low_grade_point: float = 0.35
     """The low-grade share of a window from which it is LSIL."""
-    least_epithelium: float = 0.15
+    least_epithelium: float = 0.1
     """A window counts as holding at least this much squamous tissue, so that specks weigh little."""
-    least_high_grade: float = 0.6
+    least_high_grade: float = 0.65
     least_endocervix: float = 0.66
     """The probability that a cell needs to be labelled so."""
 

@@ -14,7 +14,7 @@ SENSITIVITY = 0.95
 FEWEST_PATIENTS = 5
 """With fewer of a kind, the model keeps its cautious default."""
 _FIRM_SPECIFICITY = 0.97
-_LOWEST_SHARE, _HIGHEST_SHARE = 0.02, 0.5
+_LOWEST_SHARE, _HIGHEST_SHARE = 0.01, 0.2
 _HIGHEST_FIRM_SHARE = 0.97
 _LOW_GRADE_RANGE = 0.2, 0.7
 

@@ -69,6 +69,8 @@ class Rule:
     """The stroma and blood within a papilla."""
     papilla_cuff_share: float = 0.25
     """The high-grade cells round a small papilla."""
+    false_base_um: float = 150
+    """A shorter stretch of base that has its back to the rest is a fleck on the surface."""
     crowded_papillae_count: int = 3
     merged_cuffs_um: float = 160
     """The least span of cuffs that have merged."""

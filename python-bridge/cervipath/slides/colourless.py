@@ -16,13 +16,18 @@ _BLOCK = 4
 _LEAST_GRAIN, _GRAIN_PER_LEVEL = 0.4, 0.003
 _LEAST_DARKENING, _LEAST_TINT = 5, 2
 _SHADOW_SHARE = 0.85
-_INK_LEAD = 20
+_INK_LEAD, _BLACK = 20, 24
 _WIDEST_HIDDEN_UM = 600
 
 
 def is_ink(rgb: Rgb) -> NDArray[np.bool_]:
     """H&E absorbs green most, and saffron blue. Blue and green pens absorb red."""
     return np.asarray(cv2.subtract(rgb[..., 1], rgb[..., 0])) > _INK_LEAD
+
+
+def is_lit(rgb: Rgb) -> NDArray[np.bool_]:
+    """Neither black, nor ink, nor a pure colour that fills unscanned fields."""
+    return ~_is_foreign(rgb, np.ones(rgb.shape[:2], np.bool_), _BLACK)
 
 
 def add_colourless(rgb: Rgb, stained: Mask, white: float) -> Mask | None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
-from cervipath.slides.colourless import add_colourless, amid_tissue
+from cervipath.slides.colourless import add_colourless, amid_tissue, is_lit
 from cervipath.slides.slide import Rgb, Slide
 
 OVERVIEW_UM = 4.0
@@ -62,7 +62,8 @@ def resampled(plane: NDArray, region: Region, pixel_size_um: float) -> NDArray:
 def find_tissue(slide: Slide) -> TissueMask:
     rgb = slide.overview(OVERVIEW_UM)
     stride = max(1, round((rgb.size / 100_000) ** 0.5))
-    sample = rgb[::stride, ::stride].reshape(-1, 3).astype(np.int32)
+    sample = rgb[::stride, ::stride].reshape(-1, 3)
+    sample = sample[is_lit(sample[None])[0]].astype(np.int32)
     white = _white(sample)
     stained = _stained(rgb, _glass_colour(sample, white))
     blank = add_colourless(rgb, stained, white)
@@ -77,10 +78,8 @@ def find_tissue(slide: Slide) -> TissueMask:
 
 
 def _white(pixels: NDArray[np.int32]) -> float:
-    """Black fields may fill most of a scan, and a scale bar may outshine a dim one."""
-    brightest = pixels.max(axis=1)
-    lit = brightest[brightest > _BLACK]
-    return float(np.percentile(lit, 99)) if len(lit) else _USUAL_GLASS
+    """Not the very brightest, since a scale bar may outshine a dim scan."""
+    return float(np.percentile(pixels.max(axis=1), 99)) if len(pixels) else _USUAL_GLASS
 
 
 def _stained(rgb: Rgb, glass: NDArray[np.float64]) -> Mask:
@@ -98,7 +97,6 @@ def _stained(rgb: Rgb, glass: NDArray[np.float64]) -> Mask:
 
 def _glass_colour(pixels: NDArray[np.int32], white: float) -> NDArray[np.float64]:
     """The commonest bright colour, unless it is tinted as H&E tints, in which case no glass is in view."""
-    pixels = pixels[pixels.max(axis=1) > _BLACK]
     if not len(pixels):
         return np.full(3, _USUAL_GLASS)
     bright = pixels[pixels[:, 1] >= max(white / 2, 0.85 * np.percentile(pixels[:, 1], 99))]

@@ -1,5 +1,6 @@
 """Which tissue a model has reason to trust, judged place by place on the pixels and not on its labels."""
 
+import math
 from typing import Any, NamedTuple
 
 import cv2
@@ -23,6 +24,7 @@ BLOCK_PX = 16
 _BLOCK_UM = BLOCK_PX * PIXEL_SIZE_UM
 _WINDOW_BLOCKS = 7
 _OCTAVES = 4
+_SOFTENING = 0.7
 # Coarse detail is scarcer in sound tissue, and its ratio only has to catch a blur that noise hides.
 _COARSE_ALLOWANCE = 1.35
 _SHADE = np.rint(255 * np.log1p(np.arange(256) / 40) / np.log1p(255 / 40)).astype(np.uint8)
@@ -96,6 +98,9 @@ def find_unread(
         cv2.convertScaleAbs(in_blocks(cv2.erode(cv2.extractChannel(overview, 1), _square(5))), alpha=gain)
     ]
     white = gain * mask.white
+    # Coarse pixels are no fault of the focus.
+    softer = _SOFTENING * math.log(max(1, slide.pixel_size_um / PIXEL_SIZE_UM))
+    limits = limits._replace(least_sharpness=limits.least_sharpness - softer)
     spoilt = _spoilt(
         tissue, colour, darkest - _DENSITY[min(255, round(white))], detail, white, limits, trained
     )

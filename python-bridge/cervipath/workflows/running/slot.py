@@ -111,7 +111,7 @@ class Slot:
         earlier, outdated = self._outputs(), self.receipt.outdated_review
         with writing(self.folder):
             if self._job.files[0] in earlier and self._is_another_image(earlier, staged, source):
-                said += (keep_replaced(self.folder, earlier, self.receipt),)
+                said += (keep_replaced(self.folder, earlier, self.receipt, staged),)
                 for folder in (self.folder, staged):
                     (folder / REVIEW_FILE).unlink(missing_ok=True)
                 remove_review(staged)
