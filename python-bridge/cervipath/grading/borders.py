@@ -89,7 +89,9 @@ def trace_border(sheet: Blob, ground: Image, frame: Frame, rule: Rule) -> Border
 def _clear_false_bases(border: Border, frame: Frame, rule: Rule) -> None:
     """A fleck of stroma in a notch of the surface would pass for a papilla, and lower the heights."""
     rings = {(loop.start, loop.stop - loop.start) for loop in border.loops}
-    stretches = [each for each in border.stretches(border.sides <= Side.PAPILLA) if (each[0], len(each)) not in rings]
+    stretches = [
+        each for each in border.stretches(border.sides <= Side.PAPILLA) if (each[0], len(each)) not in rings
+    ]
     short = [each for each in stretches if len(each) * frame.pixel_um < rule.false_base_um]
     floor, doubted = border.sides == Side.BASE, np.zeros(len(border.sides), np.bool_)
     for stretch in short:

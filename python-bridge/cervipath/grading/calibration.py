@@ -29,6 +29,8 @@ class Calibration:
     """The probability from which tissue is flagged."""
     firm_point: float = 0.8
     """The high-grade share of its own cells from which a measured focus is HSIL, and not Review."""
+    doubt_with_size: float = 0.3
+    """What that share loses, in log odds, each time the slide's benign epithelium grows e times."""
     low_grade_point: float = 0.35
     """The low-grade share of a window from which it is LSIL."""
     least_epithelium: float = 0.1

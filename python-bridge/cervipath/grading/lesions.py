@@ -16,7 +16,7 @@ _BRIDGE_UM = 5
 def merge_findings(findings: Sequence[Finding], rule: Rule) -> list[Finding]:
     """Of one piece. Low-grade change that lies mostly within a lesion is part of it."""
     lesions = _merged([each for each in findings if each.is_flagged], rule.lesion_gap_um)
-    flagged = shapely.union_all([_shape(each).buffer(rule.lesion_gap_um / 2) for each in lesions])
+    flagged = shapely.union_all([_shape(each).buffer(rule.lesion_gap_um / 4) for each in lesions])
     mild = [
         each
         for each in findings

@@ -32,6 +32,9 @@ class Maps:
     margin: int
     shares: Image | None
     unread: Image | None
+    benign_windows: float
+    """How many windows its normal and low-grade epithelium would fill."""
+    is_mostly_unread: bool
 
     def crop(self, planes: Image, box: Region) -> Image:
         """The part of one of the others that lies under a box of `tissues`."""
@@ -93,7 +96,7 @@ def assess_piece(
         if (own & is_squamous(tissues)).any()
         else []
     )
-    gaps = unread_foci(unread, tissues, inside, frame, rule)
+    gaps = unread_foci(unread, tissues, inside, maps.is_mostly_unread, frame, rule)
     evidence.always_flagged = bool(gaps) or any(each.reason.grade.rank <= Grade.REVIEW.rank for each in foci)
     suspicion = None
     if maps.shares is not None and own.any():
@@ -102,7 +105,9 @@ def assess_piece(
         )
         evidence.probability, evidence.low_grade = suspicion.highest, suspicion.low_grade
         measured = (each.blob for each in foci if each.reason.grade == Grade.HSIL)
-        evidence.firmness = max(map(suspicion.firmness, measured), default=0)
+        evidence.firmness = max(
+            (suspicion.firmness(each, maps.benign_windows) for each in measured), default=0
+        )
         foci = [each for each in foci if each.reason != Reason.LOW_GRADE]
         foci += [unmeasured(area, Reason.NOT_BENIGN, frame) for area in suspicion.flagged_areas()]
         foci += [unmeasured(area, Reason.LOW_GRADE, frame) for area in suspicion.low_grade_areas()]
@@ -111,7 +116,9 @@ def assess_piece(
     for gap in gaps:
         gap.blob.paint(covered, True)
     findings = [
-        _finding(number, focus, frame, suspicion) for focus in foci if not focus.blob.of(covered).all()
+        _finding(number, focus, frame, suspicion, maps.benign_windows)
+        for focus in foci
+        if not focus.blob.of(covered).all()
     ]
     evidence.findings = merge_findings(findings, rule) + [_finding(number, gap, frame) for gap in gaps]
     evidence.unread_mm2 = frame.area_um2(lost) / 1e6
@@ -190,12 +197,17 @@ def _low_grade(tissues: Image, epithelium: Mask, frame: Frame, rule: Rule) -> li
     return [unmeasured(blob, Reason.LOW_GRADE, frame) for blob in blobs]
 
 
-def _finding(piece: int, focus: Focus, frame: Frame, suspicion: Suspicion | None = None) -> Finding:
+def _finding(
+    piece: int, focus: Focus, frame: Frame, suspicion: Suspicion | None = None, benign_windows: float = 0
+) -> Finding:
     """Doubt can lower a measured focus to Review, and nothing lowers a finding further."""
     blob, reason, probability = focus.blob, focus.reason, None
     if suspicion and reason.grade != Grade.LSIL:
         probability = suspicion.within(blob)
-        if reason.grade == Grade.HSIL and suspicion.firmness(blob) < suspicion.calibration.firm_point:
+        if (
+            reason.grade == Grade.HSIL
+            and suspicion.firmness(blob, benign_windows) < suspicion.calibration.firm_point
+        ):
             reason = Reason.UNCONVINCING
     x_um, y_um = frame.within(blob.box).to_um(_anchor(blob.mask)).tolist()
     outline_um = simplified(frame.to_um(blob.outline), frame.pixel_um, closed=True)

@@ -11,7 +11,7 @@ import numpy as np
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import SKIPPED, Tissue
 from cervipath.grading import raster
-from cervipath.grading.calibration import Calibration
+from cervipath.grading.calibration import Calibration, from_log_odds, log_odds
 from cervipath.grading.raster import Frame, Image, Mask
 from cervipath.grading.thresholds import Rule
 
@@ -78,6 +78,7 @@ class Suspicion:
     ) -> None:
         """High-grade cells that are known to lie in the lower third raise none."""
         self.calibration, self._own, self._step = calibration, own, frame.window(_GRID_UM)
+        self._least_pixels = rule.focus_area_um2 / frame.pixel_um**2
         grid = Frame(frame.pixel_um * self._step, 0, 0)
         self._wide, self._narrow = grid.window(rule.suspicion_window_um), grid.window(rule.focus_span_um)
         x, y, width, height = (each / self._step for each in cv2.boundingRect(own.view(np.uint8)))
@@ -96,9 +97,12 @@ class Suspicion:
             self._probability[(rows + blob.box.y) // self._step, (columns + blob.box.x) // self._step].max()
         )
 
-    def firmness(self, blob: raster.Blob) -> float:
+    def firmness(self, blob: raster.Blob, benign_windows: float) -> float:
+        """The high-grade share of its cells. Each window of benign epithelium is a chance of a false one."""
         high = int(blob.of(self._high).sum())
-        return high / max(1, high + int(blob.of(self._benign).sum()))
+        share = high / max(1, high + int(blob.of(self._benign).sum()))
+        discount = self.calibration.doubt_with_size * math.log(max(1, benign_windows))
+        return float(from_log_odds(log_odds(share) - discount))
 
     def flagged_areas(self) -> list[raster.Blob]:
         return self._areas(self._probability >= self.calibration.operating_point, self._high_grade)
@@ -111,12 +115,16 @@ class Suspicion:
         return cv2.dilate(windows.shares(self._wide), np.ones((self._wide, self._wide), np.uint8))
 
     def _areas(self, chosen: Mask, windows: _Windows) -> list[raster.Blob]:
-        """Within the chosen windows, the parts that gave them their shares."""
+        """Within the chosen windows, the parts that gave them their shares, without the specks."""
         if not chosen.any():
             return []
         local = windows.shares(self._narrow)
         peaks = cv2.dilate(local, np.ones((self._wide, self._wide), np.uint8))
         cores = chosen & (local >= np.maximum(peaks, self._greatest(windows)) / 2)
         rows, columns = (np.arange(side) // self._step for side in self._own.shape)
-        areas = (raster.blobs(each[rows][:, columns] & self._own, 0) for each in (cores, chosen))
-        return list(next(areas)) or list(next(areas))
+        cores, areas = cores[rows][:, columns], []
+        for whole in raster.blobs(chosen[rows][:, columns] & self._own, 0):
+            parts = [each.within(whole.box) for each in raster.blobs(whole.mask & cores[whole.box.slices], 0)]
+            large = [each for each in parts if np.count_nonzero(each.mask) >= self._least_pixels]
+            areas += large or sorted(parts, key=lambda each: np.count_nonzero(each.mask))[-1:]
+        return areas or list(raster.blobs(chosen[rows][:, columns] & self._own, 0))

@@ -60,7 +60,12 @@ def grade_label_map(
     step = max(1, min(int(_FINE_ENOUGH_UM / pixel_um), *tissues.shape))
     sampled = (..., *(slice(step // 2, None, step),) * 2)
     shares, lost = (None if each is None else each[sampled] for each in (probabilities, unread))
-    maps = Maps(np.pad(tissues[sampled], _MARGIN, constant_values=BEYOND), _MARGIN, shares, lost)
+    benign_windows = 1e6 * (areas[Tissue.LSIL] + areas[Tissue.EXOCERVIX]) / rule.suspicion_window_um**2
+    is_mostly_unread = unread is not None and bool(
+        np.count_nonzero(unread) >= rule.unread_slide_share * np.count_nonzero(tissues < Tissue.GLASS.value)
+    )
+    padded = np.pad(tissues[sampled], _MARGIN, constant_values=BEYOND)
+    maps = Maps(padded, _MARGIN, shares, lost, benign_windows, is_mostly_unread)
     frame = Frame(pixel_um * step, -_MARGIN, -_MARGIN)
     outlines = enumerate(find_pieces(maps, frame, rule), 1)
     assessed = list(

@@ -92,14 +92,14 @@ class Rule:
     """A shorter focus is measured straight across, and a longer one along the surface."""
     suspicion_window_um: float = 300
     """The width of the window in which probabilities are pooled."""
-    lesion_gap_um: float = 150
+    lesion_gap_um: float = 300
     """Flagged findings this close are one lesion."""
     low_grade_gap_um: float = 600
     """Low-grade findings this close are one stretch."""
     unread_area_um2: float = 10_000
     """Less unread tissue than this cannot hide a focus."""
-    unread_piece_share: float = 0.5
-    """Unless it is this much of its piece."""
+    unread_slide_share: float = 0.5
+    """Unless this much of the slide's tissue is unread."""
     deep_stroma_um: float = 300
     """Tissue this far from any epithelium and any glass is deep stroma."""
     deep_unread_area_um2: float = 250_000

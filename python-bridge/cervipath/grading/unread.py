@@ -10,17 +10,19 @@ from cervipath.grading.raster import Frame, Image, Mask
 from cervipath.grading.thresholds import Rule
 
 
-def unread_foci(unread: Image, tissues: Image, inside: Mask, frame: Frame, rule: Rule) -> list[Focus]:
+def unread_foci(
+    unread: Image, tissues: Image, inside: Mask, is_mostly_unread: bool, frame: Frame, rule: Rule
+) -> list[Focus]:
     """`unread` is 0 outside the piece. Each focus has the commonest reason within it."""
     lost = unread > 0
     if not lost.any():
         return []
-    least_um2 = min(rule.unread_area_um2, rule.unread_piece_share * frame.area_um2(inside))
+    least_um2 = 0 if is_mostly_unread else rule.unread_area_um2
     # Its own labels mean nothing, so only what lies round it can show that it is deep.
     epithelium = raster.majority((tissues <= Tissue.ENDOCERVIX.value) & ~lost, frame.window(rule.cuff_um))
     shallow = raster.dilated(epithelium | ~inside, frame.window(2 * rule.deep_stroma_um))
     foci = []
-    for blob in raster.blobs(raster.closed(lost, frame.window(rule.lesion_gap_um)), 0):
+    for blob in raster.blobs(raster.closed(lost, frame.window(rule.lesion_gap_um / 2)), 0):
         counts = np.bincount(blob.of(unread))[1:]
         enough_um2 = least_um2 if blob.of(shallow).any() else rule.deep_unread_area_um2
         if counts.sum() * frame.pixel_um**2 >= enough_um2:

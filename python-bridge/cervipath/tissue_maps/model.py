@@ -48,6 +48,8 @@ class TissueModel(ABC):
     pixel_size_um: float
     grading_step: int
     finest_step: int
+    context_cells: int | None = None
+    """How far it reads round a box, if it spends as long on the box's glass as on its tissue."""
     on_gpu = False
     _sha256: str | None = None
 

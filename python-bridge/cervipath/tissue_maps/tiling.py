@@ -1,6 +1,6 @@
 """Classifying a slide, tile by tile."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -14,6 +14,8 @@ from cervipath.support.progress import Progress, no_progress
 from cervipath.support.threads import Result, map_in_threads
 from cervipath.tissue_maps.model import Labels, Shares, TissueModel, tissue_table
 from cervipath.tissue_maps.readability import Detail
+
+_CUT = 16
 
 
 def tile_size(step: int) -> int:
@@ -66,11 +68,10 @@ def map_probabilities(
     shares = np.zeros((len(Tissue), extent.height, extent.width), np.uint8)
 
     def work(tile: Region, wanted: Mask) -> None:
-        if wanted.any():
-            box, inside = _box_round(tile, wanted)
+        for box, inside in _boxes_round(tile, wanted, model.context_cells):
             view = model.read(slide, box, step)
             for tissue, values in zip(tissue_of_class, model.probabilities(view, inside), strict=False):
-                shares[tissue][tile.slices][wanted > 0] += values
+                shares[tissue][box.slices][inside] += values
             detail.add(slide, view, model.pixel_size_um)
 
     list(_over_tiles(slide, model, mask, step, progress, work))
@@ -81,6 +82,28 @@ def _box_round(tile: Region, wanted: Mask) -> tuple[Region, NDArray[np.bool_]]:
     """The least box that holds a tile's wanted cells, and which of its cells they are."""
     box = Region(*cv2.boundingRect(wanted))
     return box._replace(x=tile.x + box.x, y=tile.y + box.y), wanted[box.slices] > 0
+
+
+def _boxes_round(tile: Region, wanted: Mask, context: int | None) -> list[tuple[Region, NDArray[np.bool_]]]:
+    """Cut in two, again and again, while that saves more glass than the halves' context costs."""
+    if not wanted.any():
+        return []
+    box, inside = _box_round(tile, wanted)
+    if context is None:
+        return [(box, inside)]
+    cells, (width, height) = inside.view(np.uint8), box[2:]
+
+    def cost(parts: Sequence[Region]) -> int:
+        sizes = (cv2.boundingRect(cells[part.slices])[2:] for part in parts)
+        return sum((across + 2 * context) * (down + 2 * context) for across, down in sizes)
+
+    cuts = [[Region(0, 0, width, height)]]
+    cuts += [[Region(0, 0, x, height), Region(x, 0, width - x, height)] for x in range(_CUT, width, _CUT)]
+    cuts += [[Region(0, 0, width, y), Region(0, y, width, height - y)] for y in range(_CUT, height, _CUT)]
+    if len(parts := min(cuts, key=cost)) == 1:
+        return [(box, inside)]
+    halves = ((part._replace(x=box.x + part.x, y=box.y + part.y), cells[part.slices]) for part in parts)
+    return [each for half in halves for each in _boxes_round(*half, context)]
 
 
 def _over_tiles(

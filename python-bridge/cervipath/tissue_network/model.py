@@ -38,7 +38,9 @@ class Header(BaseModel):
 
 class TissueNetwork(TissueModel):
     suffix, pixel_size_um, grading_step, finest_step = ".onnx", PIXEL_SIZE_UM, STEP, STEP
-    default_calibration = Calibration(operating_point=0.03, firm_point=0.7, low_grade_point=0.5, least_high_grade=0.55, least_endocervix=0)
+    default_calibration = Calibration(
+        operating_point=0.03, firm_point=0.7, low_grade_point=0.5, least_high_grade=0.55, least_endocervix=0
+    )
 
     def __init__(self, network: Network) -> None:
         self.header = read_notes(network, Header, [OUTPUT], "train --out FILE.onnx")
@@ -54,7 +56,7 @@ class TissueNetwork(TissueModel):
             network.notes,
             network.sha256,
         )
-        self.on_gpu = network.on_gpu
+        self.on_gpu, self.context_cells = network.on_gpu, self.header.margin_px // STEP
         self.class_names = tuple(tissue.label for tissue in self.header.tissues)
         self.class_colors = [tissue.color for tissue in self.header.tissues]
 
