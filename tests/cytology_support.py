@@ -43,9 +43,10 @@ def spot_detector(path, cameras=None):
     """A real ONNX detector at 1 µm/px. Several boxes fall round each spot; a black one is Positive."""
     torch = pytest.importorskip("torch")
     pytest.importorskip("onnx")
-    from cervipath.cytology.model import INPUT, OUTPUT, DetectorNotes
+    from cervipath.cytology.model import OUTPUT, DetectorNotes
     from cervipath.networks.export import to_onnx
     from cervipath.networks.notes import with_notes
+    from cervipath.networks.runtime import INPUT
 
     class Spots(torch.nn.Module):
         def forward(self, rgb):

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import shapely
 
 import cervipath
+from cervipath.slides.slide import Rgb
 from cervipath.support.tables import write_table
 from cervipath.tissue_maps.model import TissueModel
 
 PIXEL_SIZE_UM = 1.172
+FOLDS = "ABC"
 _LABS = {"A": ("C12", "C03", "C08"), "B": ("C13", "C01", "C20")}
 LEFT_OUT_SLIDES = {
     "A": ("oesophagus-papillae.tif", "skin.svs"),
@@ -84,6 +86,11 @@ class Data:
         tiles = [each.original for each in self.tiles if each.fold != fold]
         options = {"features": features, "classes": classes, "pixel_size_um": PIXEL_SIZE_UM}
         return self.model(f"{features}-{classes}-{fold}.json", tiles, **options)
+
+
+def pixels(tile: Image) -> Rgb:
+    with cervipath.open_slide(tile.original, PIXEL_SIZE_UM) as slide:
+        return slide.read(slide.extent(PIXEL_SIZE_UM), PIXEL_SIZE_UM)
 
 
 def _fold(lab: str) -> str:

@@ -1,6 +1,7 @@
 """Time every feature through every interface, beside its peer, in one run. Linux only.
 
-python benchmarks/speed QUPATH EXTENSION.jar DATA [--cells RUN] [--patches RUN MODEL.onnx PYTHON]
+python benchmarks/speed QUPATH EXTENSION.jar DATA [--network FILE] [--cells RUN]
+    [--patches RUN MODEL.onnx PYTHON]
 """
 
 import argparse
@@ -49,9 +50,9 @@ def main(options: argparse.Namespace, scratch: Path) -> None:
     bench.cli("grade", samples["slides"][0].folder, "--classifier", classifier, "--out", scratch / "first")
 
     rows = chain(
-        pixel_rows(bench, samples, classifier),
+        pixel_rows(bench, samples, classifier, options.network),
         analysis_rows(bench, samples, classifier, options.data / "cervix-tiles/labels.csv"),
-        patch_rows(bench, samples["slides"], *options.patches) if options.patches else (),
+        patch_rows(bench, samples["slides"][:2], *options.patches) if options.patches else (),
         cell_rows(bench, samples["smears"], options.cells) if options.cells else (),
     )
     show([*HEADINGS])
@@ -69,6 +70,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("qupath", "jar", "data"):
         parser.add_argument(name, type=absolute)
+    parser.add_argument("--network", type=absolute, help="a tissue network")
     parser.add_argument("--cells", type=absolute, help="a run of `cytology train`")
     parser.add_argument(
         "--patches", type=absolute, nargs=3, help="a run, its model, and a Python with WSInfer"

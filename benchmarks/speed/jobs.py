@@ -45,7 +45,9 @@ def _training(sample: Sample, client: Client) -> None:
     client.run("train", {"images": images}, *sample.images, pixel_size_um=TILE_UM)
 
 
-def pixel_rows(bench: Bench, samples: dict[str, list[Sample]], ours: Path) -> Iterator[Row]:
+def pixel_rows(
+    bench: Bench, samples: dict[str, list[Sample]], ours: Path, network: Path | None
+) -> Iterator[Row]:
     def forest_of(sample: Sample, recipe: str) -> Path:
         return sample.folder.with_name(f"{recipe}.json")
 
@@ -66,7 +68,7 @@ def pixel_rows(bench: Bench, samples: dict[str, list[Sample]], ours: Path) -> It
         files = sample.images[0], theirs(), sample.tissue_tiles(), f"{OUT}/map.png"
         return bench.script(HERE / "peer_classify.groovy", *files)
 
-    def grading(job: str, sample: Sample, peer: Timer) -> Row:
+    def grading(job: str, sample: Sample, peer: Timer, ours: Path = ours) -> Row:
         options = {"pixel_size_um": sample.pixel_size_um}
         return Row(
             job,
@@ -109,6 +111,20 @@ def pixel_rows(bench: Bench, samples: dict[str, list[Sample]], ours: Path) -> It
             peer=peer,
         )
         yield grading("Grade", sample, peer)
+        if network:
+            loop = (
+                sys.executable,
+                HERE / "peer_torch.py",
+                slide,
+                network,
+                sample.tissue_tiles(),
+                f"{OUT}/map.png",
+            )
+            row = grading("Grade by the network", sample, peer, network)
+            yield row
+            yield Row(
+                "Grade by the network, beside PyTorch", sample, row.cli, peer=partial(bench.process, *loop)
+            )
         overlay, view = partial(bench.extension, sample.project), (ours, *sample.fullest_screen())
         yield Row(
             "A screenful of overlay",

@@ -54,7 +54,11 @@ def make_samples(data: Path, scratch: Path, qupath: QuPath) -> dict[str, list[Sa
     plans = {
         "slides": (
             None,
-            {"small slide": [slides / "skin.svs"], "large slide": [slides / "oesophagus-reactive.tif"]},
+            {
+                "small slide": [slides / "skin.svs"],
+                "large slide": [slides / "oesophagus-reactive.tif"],
+                "dense slide": [slides / "oesophagus-papillae.tif"],
+            },
         ),
         "painted": (TILE_UM, {f"{len(each)} regions": each for each in (painted[::12], painted)}),
         "cohorts": (TILE_UM, {f"{len(each)} regions": each for each in (tiles[::10], tiles)}),

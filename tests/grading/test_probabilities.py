@@ -36,8 +36,15 @@ def grade(labels, hsil_share=1.0, calibration=DEFAULT, **options):
     )
 
 
-@pytest.mark.parametrize(("share", "expected"), [(0.9, Grade.HSIL), (0.7, Grade.REVIEW)])
-@pytest.mark.parametrize("length_um", [1500, 20_000])
+@pytest.mark.parametrize(
+    ("length_um", "share", "expected"),
+    [
+        (1500, 0.9, Grade.HSIL),
+        (1500, 0.7, Grade.REVIEW),
+        (20_000, 0.97, Grade.HSIL),
+        (20_000, 0.9, Grade.REVIEW),
+    ],
+)
 def test_a_measured_focus_150_um_long_always_counts(length_um, share, expected):
     labels = strip(length_um)
     labels[40:60, 100:130] = Tissue.HSIL

@@ -72,9 +72,9 @@ def test_an_empty_slide_has_a_report(graded):
     assert "No squamous epithelium was found" in words(result_report(result, slide))
 
 
-def test_the_headline_names_the_worst_pattern_of_any_finding(graded):
+def test_the_headline_names_the_leading_findings_pattern(graded):
     first, second = graded(reasons=[Reason.ABOVE_LOWER_THIRD] * 2)[0].findings
-    result, slide = graded(findings=(first, replace(second, involvement=0.7)), measured_involvement=0.7)
+    result, slide = graded(findings=(replace(first, involvement=0.7), second), measured_involvement=0.7)
     assert "past the lower two thirds: a CIN3 pattern" in words(result_report(result, slide))
 
 

@@ -96,7 +96,8 @@ def test_unscanned_fields_are_glass_whatever_their_colour(classifier, biopsy, co
     for field in cervipath.Region(0, 0, *is_tissue.shape[::-1]).tiles(64):
         if not is_tissue[field.slices].any():
             rgb[field.slices] = colour
-    assert grade(rgb, classifier).grade == biopsy.grade
+    result = grade(rgb, classifier)
+    assert result.grade == biopsy.grade, [(each.reason, each.length_um) for each in result.findings]
 
 
 def test_a_clients_black_fields_become_glass_and_its_dark_nuclei_do_not():

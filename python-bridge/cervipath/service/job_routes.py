@@ -67,7 +67,7 @@ def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
         method = Method(request.recipe, request.classes, request.seed, start, steps=request.steps)
         icc, is_network = _icc_setting(request.images, start), request.recipe == NETWORK
         checkpoints = (
-            cache_folder("training") / hashlib.sha256(request.model_dump_json().encode()).hexdigest()[:16]
+            cache_folder("training") / hashlib.sha256(ascii(request.model_dump()).encode()).hexdigest()[:16]
         )
 
         def work(job: Job) -> bytes:

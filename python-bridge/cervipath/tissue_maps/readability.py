@@ -84,6 +84,8 @@ def find_unread(
     """On the labels' grid, with the reasons in `UNREAD` numbered from 1."""
     limits, cells = Limits(**read_model_data("readability.json")), Region(0, 0, *labels.shape[::-1])
     overview, gain = slide.overview(OVERVIEW_UM), gain_for(mask)
+    if mask.blank is not None:
+        overview = np.where(mask.blank[..., None] > 0, np.uint8(mask.white), overview)
     size = detail.blocks.width, detail.blocks.height
 
     def in_blocks(plane: NDArray) -> NDArray:

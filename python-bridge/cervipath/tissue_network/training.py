@@ -88,9 +88,13 @@ class _Run:
         recipe, store = self._recipe, self._store
         groups = [each.group for each in store.images]
         folds = grouped_folds(groups, recipe.held_out_folds, self._seed, strata(store.images, self._painted))
-        learnt = set(np.flatnonzero(folds != recipe.held_out_folds - 1).tolist())
-        if missing([each for each in store.all if each.image in learnt]):
-            learnt = set(range(len(groups)))
+        choices = (
+            set(np.flatnonzero(folds != fold).tolist()) for fold in reversed(range(recipe.held_out_folds))
+        )
+        learnt = next(
+            (rest for rest in choices if not missing([each for each in store.all if each.image in rest])),
+            set(range(len(groups))),
+        )
         torch.manual_seed(self._seed)
         network = Segmenter(recipe.backbone, recipe.imagenet, weights and weights_file(weights))
         steps = int(np.clip(recipe.steps_per_field * len(store.all), recipe.fewest_steps, recipe.most_steps))
