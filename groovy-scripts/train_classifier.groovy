@@ -178,7 +178,7 @@ List<Map> readImages(project, List classes) {
 def readHierarchy(entry) {
     def file = ['data.qpdata', 'data.qpdata.bkp'].collect { entry.entryPath.resolve(it) }.find { Files.exists(it) }
     def summary = entry.entryPath.resolve('summary.json')
-    if (file == null && Files.exists(summary) && Files.readString(summary).contains('"Annotation"')) {
+    if (file == null && Files.exists(summary) && Files.readString(summary).contains('"Annotations"')) {
         fail "$entry.imageName had annotations, but its data file is missing. Restore $entry.entryPath from a backup, " +
                 'or remove the image from the project.'
     }

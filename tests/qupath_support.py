@@ -108,7 +108,9 @@ class QuPath:
     def groovy(self, source, *arguments, **options):
         """Run Groovy given as text."""
         file = self.sandbox / "inline.groovy"
-        file.write_text(source, encoding="utf-8")
+        # A failed assertion would end only the main thread, and leave QuPath running.
+        stop = "Thread.currentThread().uncaughtExceptionHandler = { t, e -> e.printStackTrace(); System.exit(1) }"
+        file.write_text(f"{stop}\n{source}", encoding="utf-8")
         return self.script(file, *arguments, **options)
 
     def make_project(self, folder, images, pixel_size_um=None):

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from spoiling import SPOILINGS
 from tables import count, headings, percent, row
 
-from cervipath.domain.assessment import UNREAD, Assessment, Grade
+from cervipath.domain.assessment import Assessment, Grade
 from cervipath.slides.slide import ArraySlide, Rgb
 from cervipath.support.threads import map_in_threads
 from cervipath.tissue_maps.assessing import assess
@@ -26,12 +26,19 @@ def is_flagged(found: Assessment) -> bool:
     return found.grade in (Grade.HSIL, Grade.REVIEW)
 
 
-def graded(tiles: Sequence[Image], models: Models, change: Callable[[Rgb], Rgb] = np.asarray) -> Graded:
+def graded(
+    tiles: Sequence[Image],
+    models: Models,
+    change: Callable[[Rgb], Rgb] = np.asarray,
+    check_quality: bool = True,
+) -> Graded:
     by_fold = {fold: models(fold) for fold in {each.fold for each in tiles}}
 
     def one(tile: Image) -> tuple[Image, Assessment]:
         rgb = np.ascontiguousarray(change(pixels(tile)))
-        return tile, assess(ArraySlide(tile.path.name, rgb, PIXEL_SIZE_UM), by_fold[tile.fold])[1]
+        return tile, assess(
+            ArraySlide(tile.path.name, rgb, PIXEL_SIZE_UM), by_fold[tile.fold], check_quality=check_quality
+        )[1]
 
     return list(map_in_threads(one, tiles))
 
@@ -74,11 +81,10 @@ def grades(data: Data, models: Models) -> None:
     for name, group in groups.items():
         row(name, *(sum(each.grade == grade for each in group) for grade in Grade))
     print("\nHSIL cleared:", [t.path.name for t, f in results if t.diagnosis == "HSIL" and not is_flagged(f)])
-    only_unread = (
-        is_flagged(found) and all(each.reason in UNREAD for each in found.findings if each.is_flagged)
-        for _, found in results
+    unchecked = zip(results, graded(data.tiles, models, check_quality=False), strict=True)
+    print(
+        "Flagged only as unread:", count(is_flagged(a) and not is_flagged(b) for (_, a), (_, b) in unchecked)
     )
-    print("In Review for unread tissue alone:", count(only_unread))
 
 
 def recipes(data: Data) -> None:

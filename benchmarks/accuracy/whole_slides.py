@@ -15,6 +15,7 @@ from tiles import Models
 
 import cervipath
 from cervipath.domain.assessment import Finding
+from cervipath.domain.result import SlideResult
 from cervipath.domain.tissue import SQUAMOUS, Tissue, tissue_named
 from cervipath.slides.slide import ArraySlide, Rgb
 from cervipath.slides.tissue_mask import find_tissue
@@ -27,7 +28,7 @@ _GLASS = 243
 
 
 @cache
-def _graded(data: Data, slide: Image, models: Models) -> cervipath.Result:
+def _graded(data: Data, slide: Image, models: Models) -> SlideResult:
     out = data.out / models.__name__ / slide.path.stem
     return cervipath.grade_slide(slide.original, models(slide.fold), out=out)
 

@@ -68,9 +68,11 @@ def projects(qupath, tmp_path_factory):
         "no size": [first | {"pixel_size_um": None}],
         "moved": [first, gone],
         "damaged": [first, second],
+        "lost": [first, second],
     }
     files = dict(zip(images, qupath.make_projects({root / k: v for k, v in images.items()}), strict=True))
     gone["path"].unlink()
+    (root / "lost/data/2/data.qpdata").unlink()
     data = root / "damaged/data/2/data.qpdata"
     data.write_bytes(data.read_bytes()[: data.stat().st_size // 2])
     return files
@@ -172,6 +174,7 @@ def test_in_the_editor_it_takes_the_open_project_with_its_unsaved_changes(runs, 
         ("no size", "first.png has no plausible pixel size"),
         ("moved", "Cannot open gone.png"),
         ("damaged", "annotations of second.png cannot be read"),
+        ("lost", "second.png had annotations, but its data file is missing"),
     ],
 )
 def test_bad_input_is_named_and_saves_nothing(runs, projects, run, message):

@@ -6,7 +6,7 @@ import pytest
 import cervipath
 from bridge_support import JobFailedError, annotated, described, unzipped
 from cervipath.service.jobs import MOST_JOBS
-from cervipath.tissue_maps.tiling import classify_region
+from cervipath.tissue_maps.tiling import preview_region
 
 
 def test_trains_the_forest_that_the_library_trains(classifier_file, biopsy):
@@ -26,7 +26,7 @@ def test_classifies_a_region(bridge, classifier, classifier_file, biopsy):
     request = {"classifier": classifier, "image": described(biopsy), "cells": cells._asdict()}
     model = cervipath.load_classifier(classifier_file)
     with cervipath.open_slide(biopsy) as slide:
-        expected = classify_region(slide, model, cells, model.features.grading_step)
+        expected = preview_region(slide, model, cells)
     assert len(np.unique(expected)) > 2
     assert bridge.run("classify", request, biopsy) == expected.tobytes()
 

@@ -5,7 +5,7 @@ import numpy as np
 import cervipath
 from bridge_support import annotated, described, unzipped
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.tissue_maps.tiling import classify_region
+from cervipath.tissue_maps.tiling import preview_region
 from patch_support import needs_training
 
 
@@ -34,8 +34,7 @@ def test_a_network_is_trained_and_used_over_the_bridge(bridge, tmp_path):
     overlay = bridge.run("classify", request | {"cells": cells._asdict()}, paths[0])
     with cervipath.open_slide(paths[0]) as slide:
         assert (
-            np.frombuffer(overlay, np.uint8).tolist()
-            == classify_region(slide, model, cells, 4).ravel().tolist()
+            np.frombuffer(overlay, np.uint8).tolist() == preview_region(slide, model, cells).ravel().tolist()
         )
         graded = json.loads(unzipped(bridge.run("grade", request, paths[0]))["result.json"])
         assert graded["score"] == cervipath.grade_slide(slide, model).score

@@ -112,6 +112,13 @@ def test_annotations_come_as_shapes_even_with_the_image_gone(made):
     assert "jpype" not in sys.modules or not sys.modules["jpype"].isJVMStarted()
 
 
+def test_an_entry_that_lost_its_data_file_is_not_taken_as_unpainted(made, tmp_path):
+    folder = shutil.copytree(made.outlined.parent, tmp_path / "copy")
+    (folder / "data/3/data.qpdata.bkp").unlink()
+    with pytest.raises(CervipathError, match="cut short had 5 annotations"):
+        open_project(folder).images[2].annotations  # noqa: B018
+
+
 def test_the_table_has_a_row_for_each_annotation_and_qupath_says_nothing(made, tmp_path):
     done = cervipath("annotations", made.outlined, "--out", tmp_path / "a.csv")
     assert done.returncode == 1

@@ -15,6 +15,8 @@ FEWEST_PATIENTS = 5
 """With fewer of a kind, the model keeps its cautious default."""
 _FIRM_SPECIFICITY = 0.97
 _LOWEST_SHARE, _HIGHEST_SHARE = 0.01, 0.2
+_GREATEST_RISE = 3
+"""Over the default, since the next lab's stain is not among the held-out patients'."""
 _HIGHEST_FIRM_SHARE = 0.97
 _LOW_GRADE_RANGE = 0.2, 0.7
 
@@ -37,7 +39,7 @@ def fit_calibration(scores: Sequence[Score], default: Calibration) -> Calibratio
     benign = np.concatenate([high[Diagnosis.LSIL], high[Diagnosis.NORMAL]])
     point, firm, fitted = default.operating_point, default.firm_point, default
     if len(serious) >= FEWEST_PATIENTS:
-        point = min(_lower_bound(serious), _HIGHEST_SHARE)
+        point = min(_lower_bound(serious), _HIGHEST_SHARE, _GREATEST_RISE * point)
     elif len(serious):
         point = min(point, from_log_odds(serious.min() - 1))
     if len(benign) >= FEWEST_PATIENTS:

@@ -28,7 +28,7 @@ from cervipath.support.errors import CervipathError
 from cervipath.support.resources import cache_folder
 from cervipath.tissue_maps.model import TissueModel, check_colours
 from cervipath.tissue_maps.painted import TrainingImage
-from cervipath.tissue_maps.tiling import classify_region
+from cervipath.tissue_maps.tiling import preview_region
 from cervipath.workflows.grading import grade_slide
 from cervipath.workflows.training import NETWORK, Method, shared_icc_setting
 
@@ -44,7 +44,7 @@ def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
         def work(job: Job) -> bytes:
             slide, cells = SuppliedSlide(request.image, job), Region(**request.cells.model_dump())
             check_colours(slide, classifier)
-            return classify_region(slide, classifier, cells, classifier.grading_step).tobytes()
+            return preview_region(slide, classifier, cells).tobytes()
 
         return jobs.start(work, BYTES)
 

@@ -48,7 +48,7 @@ class ProjectImage:
         """QuPath writes a summary whenever it saves an image."""
         try:
             return int(
-                read_json(self._folder / "summary.json", 10)["hierarchy"]["objectTypeCounts"]["Annotation"]
+                read_json(self._folder / "summary.json", 10)["hierarchy"]["objectTypeCounts"]["Annotations"]
             )
         except (OSError, ValueError, LookupError, TypeError):
             return 0

@@ -140,10 +140,10 @@ def bits_used(samples: NDArray) -> int:
 
 
 def without_black_fields(rgb: Rgb) -> Rgb:
-    """Some readers give pure black where nothing was scanned. No stained tissue is that black."""
+    """Some readers give pure black where nothing was scanned. No nucleus is so black and so wide."""
     if rgb[::2, ::2, 1].all():
         return rgb
     black = cv2.morphologyEx(
-        cv2.inRange(rgb, (0, 0, 0), (0, 0, 0)), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)
+        cv2.inRange(rgb, (0, 0, 0), (0, 0, 0)), cv2.MORPH_OPEN, np.ones((15, 15), np.uint8)
     )
     return rgb | np.asarray(black, np.uint8)[..., None]

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 import numpy as np
 import shapely
 
-from cervipath.domain.assessment import Grade
 from cervipath.domain.diagnosis import Diagnosis, diagnosis_of
 from cervipath.domain.tissue import SQUAMOUS
 from cervipath.grading.calibration import Calibration
@@ -22,6 +21,7 @@ from cervipath.tissue_maps.painted import Painted, TrainingImage
 
 _FIELD_UM = 300
 _MOST_FIELDS = 3
+_LEAST_READ = 0.5
 
 
 def strata(images: Sequence[TrainingImage], painted: Sequence[Painted]) -> list[int]:
@@ -53,9 +53,9 @@ def _scores(image: TrainingImage, painted: Painted, model: TissueModel) -> list[
     highest: dict[Diagnosis, np.ndarray] = {}
     with image.open() as slide:
         for diagnosis, part in _diagnosed_parts(slide, image, painted, model.pixel_size_um):
-            found = assess(part, model, calibration=raw, check_quality=False)[1]
-            if found.grade == Grade.INSUFFICIENT and diagnosis.is_high_grade and not found.probability:
-                continue  # A blank image says nothing of the model.
+            found = assess(part, model, calibration=raw)[1]
+            if diagnosis.is_high_grade and (found.assessed_share or 0) < _LEAST_READ:
+                continue  # It is blank, or flagged as unread, and so says nothing of the model.
             scores = np.array(
                 [found.probability or 0, found.low_grade_score or 0, found.firmness or 0]
             ).round(4)

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import SKIPPED, Tissue
+from cervipath.grading.probabilities import decide_labels
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import Mask, TissueMask
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.threads import Result, map_in_threads
-from cervipath.tissue_maps.model import Labels, Shares, TissueModel, tissue_table
+from cervipath.tissue_maps.model import Labels, Shares, TissueModel, tissue_table, why_unfit
 from cervipath.tissue_maps.readability import Detail
 
 _CUT = 16
@@ -39,6 +40,19 @@ def classify_region(
         box, inside = _box_round(cells, wanted)
         labels[wanted > 0] = model.classes(model.read(slide, box, step), inside)
     return labels
+
+
+def preview_region(slide: Slide, model: TissueModel, cells: Region) -> Labels:
+    """Class indices in the model's own order, decided as grading decides them."""
+    if why_unfit(model):
+        return classify_region(slide, model, cells, model.grading_step)
+    shape, tissue_of_class = (cells.height, cells.width), tissue_table(model)[: len(model.class_names)]
+    planes = model.probabilities(model.read(slide, cells, model.grading_step), np.ones(shape, np.bool_))
+    shares = np.zeros((len(Tissue), *shape), np.uint8)
+    for tissue, values in zip(tissue_of_class, planes, strict=True):
+        shares[tissue] += values.reshape(shape)
+    is_decided = tissue_of_class[:, None] == decide_labels(shares, model.calibration).ravel()
+    return (planes + np.int16(256) * is_decided).argmax(axis=0).astype(np.uint8).reshape(shape)
 
 
 def classify_tiles(

@@ -143,7 +143,7 @@ public final class ProjectImages {
         var summary = entry.getEntryPath().resolve("summary.json");
         return !entry.hasImageData()
                 && Files.isRegularFile(summary)
-                && new String(Disk.read(summary), StandardCharsets.UTF_8).contains("\"Annotation\"");
+                && new String(Disk.read(summary), StandardCharsets.UTF_8).contains("\"Annotations\"");
     }
 
     static Path dataFile(ProjectImageEntry<BufferedImage> entry) {
