@@ -109,7 +109,7 @@ class QuPath:
         """Run Groovy given as text."""
         file = self.sandbox / "inline.groovy"
         # A failed assertion would end only the main thread, and leave QuPath running.
-        stop = "Thread.currentThread().uncaughtExceptionHandler = { t, e -> e.printStackTrace(); System.exit(1) }"
+        stop = "Thread.defaultUncaughtExceptionHandler = { t, e -> e.printStackTrace(); System.exit(1) }"
         file.write_text(f"{stop}\n{source}", encoding="utf-8")
         return self.script(file, *arguments, **options)
 

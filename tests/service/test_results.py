@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from random import Random
 
 import pytest
 
@@ -56,3 +57,13 @@ def test_a_name_in_a_zip_cannot_leave_the_scratch_folder(bridge, tmp_path):
     exchange(bridge, "summary", {str(target): "x", "../" * 12 + str(target)[1:]: "x"}).raise_for_status()
     assert not target.exists()
     assert "Send a plain zip" in bridge.http.post("/results/summary", content=b"not a zip").text
+
+
+@pytest.mark.parametrize("route", ["slide", "summary", "evaluation"])
+def test_a_damaged_zip_is_refused_or_read(bridge, route):
+    whole, random = zipped({"a/result.json": b"{}" * 99, "a": b"x", "b/review.json": b"[]"}), Random(0)
+    for _ in range(60):
+        damaged = bytearray(whole)
+        damaged[random.randrange(len(whole))] = random.randrange(256)
+        answer = bridge.http.post(f"/results/{route}", content=bytes(damaged), params={"slide": "a"})
+        assert answer.status_code in (200, 422), damaged
