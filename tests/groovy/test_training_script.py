@@ -11,7 +11,7 @@ from PIL import Image, ImageCms
 from cervipath import load_classifier, segment_slide
 from qupath_support import SCRIPTS, QuPath, annotation, snapshot, write_geojson
 
-RED, BLUE, GREEN, WHITE = (200, 60, 90), (70, 60, 190), (60, 170, 90), (240, 240, 240)
+RED, BLUE, BROWN, WHITE = (200, 60, 90), (70, 60, 190), (170, 120, 40), (240, 240, 240)
 UM = 1.172
 
 
@@ -37,7 +37,7 @@ def projects(qupath, tmp_path_factory):
     root = tmp_path_factory.mktemp("größe & 'quotes'")
     first = stripes(
         root / "first.png",
-        [RED, BLUE, GREEN, WHITE],
+        [RED, BLUE, BROWN, WHITE],
         [
             annotation(shapely.box(12, 10, 168, 110), "stroma"),
             annotation(stripe(0).buffer(11, join_style="mitre"), "cin 2/3", isLocked=True),

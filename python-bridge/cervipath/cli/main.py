@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -48,8 +49,13 @@ def _options(
     """Grade cervical biopsies LSIL or HSIL by how far high-grade change rises through the epithelium."""
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
-    complain(f"{'Warning' if category is CervipathWarning else category.__name__}: {message}")
+def _show_warning(
+    said: set[str], message: Warning | str, category: type[Warning], *where: Any, **more: Any
+) -> None:
+    """Once each, though training opens a slide many times."""
+    if str(message) not in said:
+        said.add(str(message))
+        complain(f"{'Warning' if category is CervipathWarning else category.__name__}: {message}")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -57,7 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     with warnings.catch_warnings():
-        warnings.showwarning = _show_warning
+        warnings.showwarning = partial(_show_warning, set())
         try:
             app(arguments, prog_name="cervipath")
         except CervipathError as error:
