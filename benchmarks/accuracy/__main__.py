@@ -19,6 +19,7 @@ SECTIONS = {
     "recipes": tiles.recipes,
     "steadiness": tiles.steadiness,
     "spoilt": tiles.spoilt,
+    "size": tiles.wrong_size,
     "slides": whole_slides.left_out,
     "anatomy": whole_slides.anatomy,
     "taught": whole_slides.half_taught,

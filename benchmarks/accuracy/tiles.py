@@ -31,13 +31,14 @@ def graded(
     models: Models,
     change: Callable[[Rgb], Rgb] = np.asarray,
     check_quality: bool = True,
+    pixel_um: float = PIXEL_SIZE_UM,
 ) -> Graded:
     by_fold = {fold: models(fold) for fold in {each.fold for each in tiles}}
 
     def one(tile: Image) -> tuple[Image, Assessment]:
         rgb = np.ascontiguousarray(change(pixels(tile)))
         return tile, assess(
-            ArraySlide(tile.path.name, rgb, PIXEL_SIZE_UM), by_fold[tile.fold], check_quality=check_quality
+            ArraySlide(tile.path.name, rgb, pixel_um), by_fold[tile.fold], check_quality=check_quality
         )[1]
 
     return list(map_in_threads(one, tiles))
@@ -129,3 +130,13 @@ def spoilt(data: Data) -> None:
     for name, spoil in SPOILINGS.items():
         results = (graded(tiles[:_MOST_SPOILT], models, spoil) for models, tiles in flagged.items())
         row(name, *(count(not is_flagged(found) for _, found in each) for each in results))
+
+
+def wrong_size(data: Data) -> None:
+    lesions = [each for each in data.tiles if each.diagnosis == "HSIL"][:_MOST_SPOILT]
+    headings("Stated pixel size", "Network clears", "Forest clears")
+    for factor in 0.1, 0.25, 0.5, 0.7, 1, 1.7:
+        results = (
+            graded(lesions, each, pixel_um=factor * PIXEL_SIZE_UM) for each in (data.network, data.forest)
+        )
+        row(f"{factor} of the true", *(count(not is_flagged(found) for _, found in each) for each in results))

@@ -11,9 +11,8 @@ from cervipath.slides.tissue_mask import OVERVIEW_UM, TissueMask
 from cervipath.support.resources import read_model_data
 from cervipath.tissue_maps.notes import Ranges
 
-_LEAST_JUDGED_AREA_UM2 = 10_000
+_LEAST_JUDGED_AREA_UM2, _LEAST_JUDGED_FIELD_UM2 = 10_000, 40_000
 _MOST_UNJUDGED_PIXELS = 10_000
-_FINEST_SCAN_UM = 0.2
 
 
 def appearance_ranges(appearances: Sequence[Appearance | None]) -> Ranges:
@@ -28,10 +27,10 @@ def appearance_ranges(appearances: Sequence[Appearance | None]) -> Ranges:
 
 def slide_unfamiliarity(slide: Slide, mask: TissueMask, trained: Ranges) -> Reason | None:
     area_um2 = np.count_nonzero(mask.tissue) * OVERVIEW_UM**2
-    if area_um2 < _LEAST_JUDGED_AREA_UM2:
+    field_um2 = mask.tissue.size * OVERVIEW_UM**2
+    if area_um2 < _LEAST_JUDGED_AREA_UM2 or field_um2 < _LEAST_JUDGED_FIELD_UM2:
         # So little tissue in so many pixels cannot be checked, and most likely has the wrong size.
-        is_detailed = area_um2 / slide.pixel_size_um**2 > _MOST_UNJUDGED_PIXELS
-        return Reason.WRONG_SCALE if is_detailed and slide.pixel_size_um < _FINEST_SCAN_UM else None
+        return Reason.WRONG_SCALE if area_um2 / slide.pixel_size_um**2 > _MOST_UNJUDGED_PIXELS else None
     return unfamiliarity(measure_appearance(slide, mask.points_um()), trained)
 
 
