@@ -15,7 +15,7 @@ from PIL import Image
 from cervipath.reports.receipts import listed_folders, read_listed
 from cervipath.slides.inputs import find_inputs
 from cervipath.support.threads import usable_cores
-from cervipath.workflows.running.job import Job, Resources
+from cervipath.workflows.running.job import CohortJob, Resources
 from cervipath.workflows.running.runner import run_job
 
 _OUTLINES = {
@@ -120,6 +120,6 @@ def run_toy(slides, out, progress=lambda *_: None, **resources):
     def listing(out):
         return [read_listed(folder, "toy.json")[0] for folder in listed_folders(out, "toy.json")]
 
-    job = Job("toys", "Playing", misbehave, ("toy.json",), {}, listing, ())
+    job = CohortJob("toys", "Playing", misbehave, ("toy.json",), {}, listing, ())
     run_job(job, find_inputs(slides), out, {}, Resources(**resources), progress)
     return {e.name[:-4]: e.error or json.loads((e.folder / "toy.json").read_text()) for e in listing(out)}

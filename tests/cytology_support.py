@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cervipath.cytology.recipe import Recipe
+from cervipath.cytology.recipe import DetectorRecipe
 from cervipath.phantom.smear import make_smear
 
 needs_cytology = pytest.mark.skipif(
@@ -14,7 +14,9 @@ needs_cytology = pytest.mark.skipif(
 )
 
 CRIC_FIELD_UM, CRIC_WIDTH = 1376 * 0.228, 320
-BRIEF = Recipe.load("cpu").but(pixel_size_um=2, crop_px=64, batch_size=4, epochs=2, batches_per_epoch=2)
+BRIEF = DetectorRecipe.load("cpu").but(
+    pixel_size_um=2, crop_px=64, batch_size=4, epochs=2, batches_per_epoch=2
+)
 
 
 def write_cric(folder, images, first=0, width=CRIC_WIDTH):

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cervipath.patches.recipe import Recipe
+from cervipath.patches.recipe import PatchRecipe
 from cervipath.patches.stain import REFERENCE
 
 needs_training = pytest.mark.skipif(
     not all(map(find_spec, ("torch", "timm", "onnx", "sklearn", "xgboost"))), reason="needs the train extra"
 )
 
-PROBE = Recipe(
+PROBE = PatchRecipe(
     backbone="test_resnet",
     layers=("layer1", "layer2"),
     head="linear",

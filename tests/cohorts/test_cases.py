@@ -6,6 +6,7 @@ import subprocess
 from html import unescape
 
 import pytest
+from cervipath.reports.worklist import render_worklist
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +21,6 @@ from cervipath import (
 from cervipath.cli.main import main
 from cervipath.reports.cases import case_rows
 from cervipath.reports.summary import URGENCY, SummaryRow
-from cervipath.reports.worklist import render_worklist
 from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import find_inputs
 from cohort_support import blanks, slide, table

@@ -15,7 +15,7 @@ from cervipath import (
     train_classifier,
 )
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.reports.cohort import folder_name
+from cervipath.reports.folder_names import folder_name
 from cervipath.reports.review import read_review
 from cervipath.reports.slide_folder import SLIDE_FILES
 from cervipath.workflows.running import slot

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from cervipath import CervipathError, CervipathWarning, grade_cohort
-from cervipath.support import allowance
+from cervipath.support import machine_limits
 from cervipath.workflows.running.local import worker_count
 from cohort_support import blanks, contents, grades, is_alive, run_toy, slide, start_python, tries, wait_until
 
@@ -32,7 +32,9 @@ def test_workers_divide_the_cores_and_the_last_takes_them_all(tmp_path):
 
 
 def test_a_lone_slide_runs_in_the_callers_process_on_every_core(tmp_path):
-    assert run_toy(blanks(tmp_path / "in", "a"), tmp_path / "out")["a"]["cores"] == allowance.given_cores()
+    assert (
+        run_toy(blanks(tmp_path / "in", "a"), tmp_path / "out")["a"]["cores"] == machine_limits.given_cores()
+    )
     assert tries(tmp_path / "in", "a")[0][0] == os.getpid()
 
 
@@ -109,13 +111,16 @@ def test_a_run_keeps_within_what_it_was_given(
     for name, text in {"own": groups, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(allowance, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(allowance, "_GROUPS", tmp_path)
-    monkeypatch.setattr(allowance, "_group_cores", allowance._group_cores.__wrapped__)
+    monkeypatch.setattr(machine_limits, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine_limits, "_GROUPS", tmp_path)
+    monkeypatch.setattr(machine_limits, "_group_cores", machine_limits._group_cores.__wrapped__)
     monkeypatch.setattr(os, "environ", variables)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
     monkeypatch.setattr(os, "sysconf", lambda _: 10**6)
-    assert (allowance.given_cores(), worker_count(allowance.given_cores(), 1000)) == (cores, workers)
+    assert (machine_limits.given_cores(), worker_count(machine_limits.given_cores(), 1000)) == (
+        cores,
+        workers,
+    )
 
 
 @pytest.mark.parametrize("options", [{"workers": 0}, {"timeout_s": 0}, {"workers": 2, "scheduler": "x"}])

@@ -7,7 +7,7 @@ import pytest
 
 import cervipath
 from cervipath import CervipathError
-from cervipath.cytology.recipe import Recipe
+from cervipath.cytology.recipe import DetectorRecipe
 from cytology_support import BRIEF, needs_cytology, write_cric
 
 pytestmark = needs_cytology
@@ -33,7 +33,7 @@ def dataset(tmp_path_factory):
 
 
 def test_the_paper_preset_has_the_papers_settings():
-    paper = Recipe.load("paper")
+    paper = DetectorRecipe.load("paper")
     assert (paper.optimiser, paper.learning_rate, paper.epochs, paper.patience) == ("Adam", 0.001, 300, 50)
     assert (paper.batch_size, paper.crop_px, paper.mosaic) == (16, 640, True)
 

@@ -59,16 +59,16 @@ def test_runs_open():
 def test_a_detectors_unfinished_run_resumes_from_torchs_archive(tmp_path):
     import torch
 
-    from cervipath.cytology.training import Descent
+    from cervipath.cytology.training import DetectorFitting
 
     cervipath.prepare_cytology(write_cric(tmp_path / "cric", 12), tmp_path / "dataset")
     dataset = load_dataset(tmp_path / "dataset")
-    descent = Descent(dataset, BRIEF, 0)
-    finished = descent.run(tmp_path / "whole.safetensors")
-    state = [each.state_dict() for each in (descent._network, descent._average.ema, descent._optimiser)]
+    fitting = DetectorFitting(dataset, BRIEF, 0)
+    finished = fitting.run(tmp_path / "whole.safetensors")
+    state = [each.state_dict() for each in (fitting._network, fitting._average.ema, fitting._optimiser)]
     torch.save([state, finished.weights, list(map(tuple, finished.history))], tmp_path / "checkpoint.pt")
     steps = []
-    resumed = Descent(dataset, BRIEF, 1).run(
+    resumed = DetectorFitting(dataset, BRIEF, 1).run(
         tmp_path / "checkpoint.safetensors", lambda *step: steps.append(step)
     )
     assert (resumed.history, steps) == (finished.history, [])

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from cervipath import CervipathError, fuse
-from cervipath.fusion.learner import Evidence
+from cervipath.fusion.learner import HeldOutAnswers
 
 
 class Diary:
@@ -37,7 +37,7 @@ class Diary:
     def test(self, model, dataset):
         lessons = self.read(model)
         score = 0.9 if len(lessons[0]) == 3 else 0.2 * len(lessons) + 0.01 * lessons[0][0]
-        return Evidence(["p", "q"], [[score + 0.001 * dataset]] * 2)
+        return HeldOutAnswers(["p", "q"], [[score + 0.001 * dataset]] * 2)
 
     def measure(self, metric, rows):
         return rows.mean() / (2 if metric == "half" else 1)

@@ -6,7 +6,7 @@ import pytest
 from cervipath.domain.assessment import Assessment, Finding, Grade, Guides, Piece, Profile, Reason
 from cervipath.domain.result import Provenance, SlideResult
 from cervipath.domain.tissue import CLASS_SETS, SKIPPED, Tissue
-from cervipath.reports.cohort import folder_name
+from cervipath.reports.folder_names import folder_name
 from cervipath.reports.slide_folder import write_slide_folder
 from cervipath.slides.slide import ArraySlide
 

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from cervipath.domain.assessment import Grade, Reason
 from cervipath.domain.tissue import Tissue
-from cervipath.reports.cohort import folder_name, write_cohort
+from cervipath.reports.cohort import write_cohort
+from cervipath.reports.folder_names import folder_name
 from cervipath.reports.loading import load_results
 from cervipath.reports.record import result_record
 from cervipath.reports.slide_folder import write_failure

@@ -6,6 +6,7 @@ from html import unescape
 import cv2
 import numpy as np
 import pytest
+from cervipath.reports.frames import Frame, frame_around, tissue_groups
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +14,6 @@ from cervipath.domain.assessment import Grade, Guides, Piece, Profile, Reason
 from cervipath.domain.tissue import SKIPPED, Tissue
 from cervipath.grading.rule import grade_label_map
 from cervipath.reports.chart import make_chart
-from cervipath.reports.frames import Frame, frame_around, tissue_groups
 from cervipath.reports.pictures import Illustrator
 from cervipath.reports.report import result_report
 from cervipath.slides.slide import ArraySlide

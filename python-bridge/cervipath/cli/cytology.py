@@ -117,10 +117,10 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train a YOLOv8 detector, on a GPU if there is one. It is exported as RUN/model.onnx."""
-    from cervipath.cytology.recipe import Recipe
+    from cervipath.cytology.recipe import DetectorRecipe
     from cervipath.workflows.cytology.training import train_detector
 
-    recipe = Recipe.load(preset).but(epochs=epochs) if epochs else Recipe.load(preset)
+    recipe = DetectorRecipe.load(preset).but(epochs=epochs) if epochs else DetectorRecipe.load(preset)
     with resumable_work() as progress:
         run = train_detector(dataset, out, recipe, weights=weights, seed=seed, progress=progress)
     _show_run(run)

@@ -93,7 +93,7 @@ def grade(
     """Grade slides, and write a report for each. A rerun skips those that are finished and unchanged."""
     if outlines == (classifier is not None):
         raise typer.BadParameter("give either --classifier FILE or --outlines.")
-    from cervipath.reports.cohort import CASES_FILE, INDEX_FILE
+    from cervipath.reports.folder_names import CASES_FILE, INDEX_FILE, MARGINS_FILE
     from cervipath.workflows.cohort import grade_cohort
 
     with resumable_work() as progress:
@@ -118,5 +118,7 @@ def grade(
         say(f"\nGraded {len(graded)} of {len(rows)}: {counts}.\n{_NOT_A_DEVICE}")
         if any(row.case for row in rows):
             say(f"Cases: {(out / CASES_FILE).resolve()}")
+        if (out / MARGINS_FILE).is_file():
+            say(f"Margins: {(out / MARGINS_FILE).resolve()}")
         say(f"Open {(out / INDEX_FILE).resolve()}")
     finish((row.error for row in rows), "Not graded")

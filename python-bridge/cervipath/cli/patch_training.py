@@ -9,7 +9,7 @@ from cervipath.cli.options import Folder, PixelSize, Preset, RunFolder, Seed
 from cervipath.cli.terminal import figure, progress_bars, resumable_work, say, show_table
 
 if TYPE_CHECKING:
-    from cervipath.patches.recipe import Recipe
+    from cervipath.patches.recipe import PatchRecipe
     from cervipath.patches.runs import Run
 
 Table = Annotated[Path, typer.Argument(metavar="TABLE", help="CSV or Excel, with image, label and patient.")]
@@ -133,7 +133,7 @@ def export(
     say(f"Wrote {out}: {notes.precision}, for {notes.preprocessing.pixel_size_um:g} µm/px.")
 
 
-def _recipe(preset: str, epochs: int | None) -> "Recipe":
+def _recipe(preset: str, epochs: int | None) -> "PatchRecipe":
     from cervipath.patches.recipe import load_recipe
 
     return load_recipe(preset) if epochs is None else load_recipe(preset).but(epochs=epochs)

@@ -27,7 +27,8 @@ class Group(StrEnum):
 def evaluate(results: Results, truth: Truth) -> None:
     """Compare a results folder with the lab's diagnoses."""
     from cervipath.domain.assessment import Grade
-    from cervipath.reports.evaluation import EVALUATION_FILE, TWO_WAY_HEADINGS, headline_rows, two_way_rows
+    from cervipath.reports.evaluation import TWO_WAY_HEADINGS, headline_rows, two_way_rows
+    from cervipath.reports.folder_names import EVALUATION_FILE
     from cervipath.workflows import evaluating
 
     evaluation = evaluating.evaluate(results, truth)
@@ -67,7 +68,8 @@ def cross_validate(
     seed: Seed = 0,
 ) -> None:
     """Compare models, fold by fold."""
-    from cervipath.reports.evaluation import EVALUATION_FILE, HEADLINES, headline_rows
+    from cervipath.reports.evaluation import HEADLINES, headline_rows
+    from cervipath.reports.folder_names import EVALUATION_FILE
     from cervipath.workflows import cross_validation
 
     with progress_bars() as progress:

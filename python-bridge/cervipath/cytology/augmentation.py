@@ -9,7 +9,7 @@ import numpy as np
 from cervipath.cytology.cells import Cells
 from cervipath.cytology.dataset import LabelledImage
 from cervipath.cytology.pictures import BEYOND_IMAGE, whole_picture
-from cervipath.cytology.recipe import Recipe
+from cervipath.cytology.recipe import DetectorRecipe
 from cervipath.domain.region import Region
 from cervipath.slides.slide import Rgb
 
@@ -17,7 +17,7 @@ _CACHE_BYTES = 4 * 10**9
 
 
 class Crops:
-    def __init__(self, images: Sequence[LabelledImage], recipe: Recipe) -> None:
+    def __init__(self, images: Sequence[LabelledImage], recipe: DetectorRecipe) -> None:
         self._recipe, self._random = recipe, np.random.default_rng(0)
         scale = 1 / recipe.pixel_size_um
         self._cells = [image.cells.scaled(scale, scale) for image in images]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from cervipath.cytology.model import OUTPUT
-from cervipath.cytology.network import C2f
+from cervipath.cytology.network import C2f, first_convolution
 from cervipath.networks.export import check_export, to_int8, to_onnx
 from cervipath.networks.runtime import INPUT, Network
 from cervipath.slides.slide import Rgb
@@ -31,6 +31,7 @@ def quantised(network: torch.nn.Module, content: bytes, pictures: Iterable[Rgb])
     """The first layer is faster in float, and the last ones place the boxes and give the scores."""
     head = len(network.model) - 1
     body = [f"/network/model.{layer}/" for layer in range(1, head)]
+    body += [f"/network/model.0/m.{stage}/" for stage in range(4, 7)]
     towers = [
         f"/network/model.{head}/{tower}.{scale}/{tower}.{scale}.{layer}/"
         for tower in ("cv2", "cv3")
@@ -45,7 +46,7 @@ class _ForRuntime(torch.nn.Module):
         super().__init__()
         self.network = copy.deepcopy(network).eval().fuse(verbose=False)
         layers = self.network.model
-        layers[0].conv.weight.data /= 255
+        first_convolution(self.network).weight.data /= 255
         layers[-1].export, layers[-1].dynamic, layers[-1].format = True, True, "onnx"
         layers[-1].dfl = _Distances(layers[-1].reg_max)
         for at, layer in enumerate(layers):

@@ -16,8 +16,10 @@ from unittest.mock import patch
 
 import safetensors.torch
 import torch
+from torchvision.models.resnet import BasicBlock
 
-from cervipath.cytology.recipe import Recipe
+from cervipath.cytology.recipe import DetectorRecipe
+from cervipath.networks.backbones import timm_backbone
 from cervipath.networks.checkpoints import Weights
 from cervipath.support.errors import CervipathError
 from cervipath.support.resources import read_model_data
@@ -32,9 +34,13 @@ with tempfile.TemporaryDirectory(prefix="cervipath-") as _settings, patch.dict(o
 WeightAverage = torch_utils.ModelEMA
 
 
-def build(recipe: Recipe, classes: int, weights: Weights | None = None) -> torch.nn.Module:
+def build(recipe: DetectorRecipe, classes: int, weights: Weights | None = None) -> torch.nn.Module:
     """The head's class layers stay random if the weights had other classes."""
-    layers = read_model_data("cytology/slim.json") if recipe.network == "slim" else f"{recipe.network}.yaml"
+    layers = (
+        f"{recipe.network}.yaml"
+        if "yolo" in recipe.network
+        else read_model_data(f"cytology/{recipe.network}.json")
+    )
     network = tasks.DetectionModel(layers, nc=classes, verbose=False)
     network.args = SimpleNamespace(box=7.5, cls=recipe.class_gain, dfl=1.5)
     if weights is not None:
@@ -46,12 +52,31 @@ def build(recipe: Recipe, classes: int, weights: Weights | None = None) -> torch
                 "`network` is theirs: the paper preset's is yolov8n."
             )
         network.load_state_dict(fitting, strict=False)
+    elif recipe.imagenet and recipe.network == "resnet18":
+        _start_from_imagenet(network.model[0].m)
     return network
+
+
+@torch.no_grad()
+def _start_from_imagenet(layers: torch.nn.Sequential) -> None:
+    """Ultralytics feeds values from 0 to 1, so ImageNet's scaling goes into the first layer."""
+    resnet = timm_backbone("resnet18.a1_in1k", True, "give --weights an earlier run")
+    for own, given in zip(layers, resnet.children(), strict=False):
+        own.load_state_dict(given.state_dict())
+    mean, deviation = (torch.tensor(resnet.pretrained_cfg[name])[:, None, None] for name in ("mean", "std"))
+    layers[0].weight /= deviation
+    layers[1].running_mean += (layers[0].weight * mean).sum((1, 2, 3))
+
+
+def first_convolution(network: torch.nn.Module) -> torch.nn.Conv2d:
+    return next(each for each in network.modules() if isinstance(each, torch.nn.Conv2d))
 
 
 def input_stride(network: torch.nn.Module) -> int:
     """The backbone's coarsest step, which may be coarser than the head's."""
-    return math.prod(arguments[2] for _, _, kind, arguments in network.yaml["backbone"] if kind == "Conv")
+    return network.yaml.get("stride") or math.prod(
+        arguments[2] for _, _, kind, arguments in network.yaml["backbone"] if kind == "Conv"
+    )
 
 
 def ultralytics_bytes(network: torch.nn.Module, classes: Sequence[str]) -> bytes:
@@ -65,7 +90,7 @@ def ultralytics_bytes(network: torch.nn.Module, classes: Sequence[str]) -> bytes
 
 def freeze(network: torch.nn.Module, trainable_share: float) -> list[torch.nn.Module]:
     """Freeze the early convolutions, so that the share left comes closest to the one asked for."""
-    blocks = [module for module in network.modules() if isinstance(module, tasks.Conv)]
+    blocks = [module for module in network.modules() if isinstance(module, tasks.Conv | BasicBlock)]
     sizes = torch.tensor([0] + [sum(each.numel() for each in block.parameters()) for block in blocks])
     left = 1 - sizes.cumsum(0) / sum(each.numel() for each in network.parameters())
     return [block.requires_grad_(False) for block in blocks[: int((left - trainable_share).abs().argmin())]]

@@ -7,13 +7,15 @@ from pydantic import Field
 from cervipath.networks.recipes import BaseRecipe
 
 
-class Recipe(BaseRecipe):
+class DetectorRecipe(BaseRecipe):
     """What the paper does not state defaults to Ultralytics' own value."""
 
     presets_folder = "cytology"
     manual = "docs/cytology.md"
 
-    network: str = Field(pattern=r"^(slim|yolov8[nsmlx])$")
+    network: str = Field(pattern=r"^(resnet18|slim|yolov8[nsmlx])$")
+    imagenet: bool = False
+    """Start `resnet18` from the model hub's weights."""
     pixel_size_um: float = Field(ge=0.1, le=4)
     crop_px: int = Field(ge=64, le=2048, multiple_of=32)
     batch_size: int = Field(ge=2)

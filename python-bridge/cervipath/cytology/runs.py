@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from cervipath.cytology.model import DetectorNotes
-from cervipath.cytology.recipe import Recipe
+from cervipath.cytology.recipe import DetectorRecipe
 from cervipath.cytology.scoring import Tally
 from cervipath.networks.run_folder import read_record
 
@@ -28,7 +28,7 @@ class Score(NamedTuple):
 
 
 class Run(BaseModel):
-    recipe: Recipe
+    recipe: DetectorRecipe
     notes: DetectorNotes
     started_from: str | None
     """None for random weights."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map_only
 
 from cervipath.cytology.augmentation import Crops
 from cervipath.cytology.candidates import Candidates
@@ -18,11 +19,11 @@ from cervipath.cytology.cells import Cells
 from cervipath.cytology.dataset import Dataset
 from cervipath.cytology.network import WeightAverage, build, freeze, input_stride
 from cervipath.cytology.pictures import padded, whole_picture
-from cervipath.cytology.recipe import Recipe
+from cervipath.cytology.recipe import DetectorRecipe
 from cervipath.cytology.runs import Epoch
 from cervipath.cytology.scoring import choose_thresholds, tally, total
 from cervipath.networks.checkpoints import Weights, load_checkpoint, save_checkpoint
-from cervipath.networks.device import device
+from cervipath.networks.device import device, mixed_precision
 from cervipath.slides.slide import Rgb
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress, no_progress
@@ -35,10 +36,12 @@ class Trained(NamedTuple):
     trained_share: float
 
 
-class Descent:
+class DetectorFitting:
     """Each batch has its own seed and each epoch a checkpoint, so a resumed run equals an unbroken one."""
 
-    def __init__(self, dataset: Dataset, recipe: Recipe, seed: int, start: Weights | None = None) -> None:
+    def __init__(
+        self, dataset: Dataset, recipe: DetectorRecipe, seed: int, start: Weights | None = None
+    ) -> None:
         self._dataset, self._recipe, self._seed = dataset, recipe, seed
         self._device = device()
         torch.manual_seed(seed)
@@ -92,7 +95,11 @@ class Descent:
             progress("Training", step, self._recipe.epochs * self._batches)
             for group in groups:
                 group["lr"] = self._rate(step)
-            loss = self._network(self._batch(self._crops.batch(self._seed, step)))[0].sum()
+            batch = self._batch(self._crops.batch(self._seed, step))
+            with mixed_precision():
+                outputs = self._network(batch["img"])
+            outputs = tree_map_only(torch.Tensor, torch.Tensor.float, outputs)
+            loss = self._network.loss(batch, outputs)[0].sum()
             self._optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self._trained, 10)

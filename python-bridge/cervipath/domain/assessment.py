@@ -59,8 +59,13 @@ class Reason(StrEnum):
         return _MEANINGS[self][0]
 
     @property
-    def sentence(self) -> str:
+    def label(self) -> str:
+        """As a pathologist would put it."""
         return _MEANINGS[self][1]
+
+    @property
+    def sentence(self) -> str:
+        return _MEANINGS[self][2]
 
 
 UNREAD = (
@@ -71,44 +76,94 @@ UNREAD = (
 
 
 _MEANINGS = {
-    Reason.ABOVE_LOWER_THIRD: (Grade.HSIL, "High-grade change rises past the lower third of the epithelium."),
-    Reason.DETACHED: (Grade.REVIEW, "High-grade epithelium lies detached, with no base to measure from."),
-    Reason.TANGENTIAL: (Grade.REVIEW, "High-grade epithelium is cut tangentially, so its height is unknown."),
-    Reason.IN_GLAND: (Grade.REVIEW, "High-grade tissue lies in a gland or nest, with no free surface."),
-    Reason.TORN: (Grade.REVIEW, "Thin high-grade epithelium reaches the surface, which may be torn off."),
-    Reason.PATCHY: (Grade.REVIEW, "High-grade change lies in patches above the lower third."),
-    Reason.NARROW: (Grade.REVIEW, "High-grade change passes the lower third, but too narrowly to measure."),
+    Reason.ABOVE_LOWER_THIRD: (
+        Grade.HSIL,
+        "above the lower third",
+        "High-grade change rises past the lower third of the epithelium.",
+    ),
+    Reason.DETACHED: (
+        Grade.REVIEW,
+        "no base seen",
+        "Possible HSIL, with no base found to measure it from. It may be detached.",
+    ),
+    Reason.TANGENTIAL: (
+        Grade.REVIEW,
+        "tangential",
+        "Possible HSIL that seems to be cut tangentially, so its height is unknown.",
+    ),
+    Reason.IN_GLAND: (
+        Grade.REVIEW,
+        "gland or nest",
+        "Possible HSIL with no free surface found over it, as in a gland or a nest.",
+    ),
+    Reason.TORN: (
+        Grade.REVIEW,
+        "thin or torn",
+        "Possible HSIL in thin epithelium, whose surface may be torn off.",
+    ),
+    Reason.PATCHY: (
+        Grade.REVIEW,
+        "patchy",
+        "Possible HSIL, whose height could not be followed from the base.",
+    ),
+    Reason.NARROW: (
+        Grade.REVIEW,
+        "narrow",
+        "Possible HSIL passes the lower third, but too narrowly to measure.",
+    ),
     Reason.AT_IMAGE_EDGE: (
         Grade.REVIEW,
-        "High-grade epithelium runs out of the image, so its height is unknown.",
+        "at the image's edge",
+        "Possible HSIL runs out of the image, so its height is unknown.",
     ),
     Reason.UNCONVINCING: (
         Grade.REVIEW,
-        "A focus passes the lower third, but the classifier is unsure of it.",
+        "possible HSIL",
+        "Possible HSIL rises past the lower third, but the model is not sure of it.",
     ),
     Reason.NOT_BENIGN: (
         Grade.REVIEW,
-        "The classifier cannot call this tissue benign. Look for HSIL and for invasion.",
+        "HSIL not excluded",
+        "The model cannot call this tissue benign. Look for HSIL and for invasion.",
     ),
     Reason.UNFAMILIAR_STAIN: (
         Grade.REVIEW,
+        "unfamiliar stain",
         "The stain is unlike that of the training slides, as with immunohistochemistry or a faded section.",
     ),
     Reason.OUT_OF_FOCUS: (
         Grade.REVIEW,
+        "out of focus",
         "This tissue is out of focus, or the pixel size is wrong, and it could not be read.",
     ),
     Reason.WRONG_SCALE: (
         Grade.REVIEW,
+        "wrong scale",
         "Detail is not the size that it is on the training slides. Check the pixel size.",
     ),
-    Reason.TOO_DARK: (Grade.REVIEW, "This tissue is too dark to read."),
-    Reason.TOO_FAINT: (Grade.REVIEW, "This tissue is too faintly stained or too brightly lit to read."),
-    Reason.UNDER_INK: (Grade.REVIEW, "This tissue lies under ink, and could not be read."),
-    Reason.FOLDED: (Grade.REVIEW, "This tissue seems folded or too thick, and could not be read."),
-    Reason.CALLED_GLASS: (Grade.REVIEW, "This area is stained, but the classifier took it for glass."),
-    Reason.WITHIN_LOWER_THIRD: (Grade.LSIL, "High-grade pixels stay within the lower third."),
-    Reason.LOW_GRADE: (Grade.LSIL, "The epithelium shows low-grade change."),
+    Reason.TOO_DARK: (Grade.REVIEW, "too dark", "This tissue is too dark to read."),
+    Reason.TOO_FAINT: (
+        Grade.REVIEW,
+        "too faint",
+        "This tissue is too faintly stained or too brightly lit to read.",
+    ),
+    Reason.UNDER_INK: (
+        Grade.REVIEW,
+        "under ink",
+        "This tissue seems to lie under ink, and could not be read.",
+    ),
+    Reason.FOLDED: (Grade.REVIEW, "folded", "This tissue seems folded or too thick, and could not be read."),
+    Reason.CALLED_GLASS: (
+        Grade.REVIEW,
+        "not recognised",
+        "This area is stained, but the model did not recognise it as tissue.",
+    ),
+    Reason.WITHIN_LOWER_THIRD: (
+        Grade.LSIL,
+        "lower third only",
+        "Atypical cells stay within the lower third of the epithelium.",
+    ),
+    Reason.LOW_GRADE: (Grade.LSIL, "low-grade change", "The epithelium shows low-grade change."),
 }
 
 
@@ -127,6 +182,19 @@ class Finding:
     outline_um: Polyline
     suspicion: float | None = None
     """The model's calibrated probability of HSIL. None for a map with no probabilities, or unread tissue."""
+    gland_depth_um: float | None = None
+    """From the surface to the deepest high-grade tissue that it has in a gland."""
+    focus_um: float | None = None
+    """The length of the part that gave the reason, where that is under half of the finding."""
+
+    @property
+    def sentence(self) -> str:
+        if self.focus_um is None:
+            return self.reason.sentence
+        return (
+            f"{self.reason.sentence} That holds for {self.focus_um:.0f}\N{NO-BREAK SPACE}µm of it, "
+            "and the outline takes in the suspect tissue nearby."
+        )
 
     @property
     def grade(self) -> Grade:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cervipath.domain.assessment import Assessment, Finding, Grade, UncertainRegion
+from cervipath.domain.margins import MeasuredMargin
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class SlideResult:
     assessment: Assessment = field(repr=False)
     provenance: Provenance
     warnings: tuple[str, ...] = ()
+    margins: tuple[MeasuredMargin, ...] = ()
+    """One for each that was drawn. A results folder's also allow for its review."""
 
     @property
     def grade(self) -> Grade:

@@ -9,9 +9,15 @@ from numpy.typing import NDArray
 from cervipath.domain.assessment import Grade
 from cervipath.domain.diagnosis import Diagnosis
 from cervipath.evaluation.bootstrap import Estimate, bootstrap
-from cervipath.evaluation.metrics import Confusion, auc, kappa, ratio
+from cervipath.evaluation.metrics import Confusion, auc, kappa
+from cervipath.evaluation.proportions import Proportion, proportion
 
 TWO_WAY_FIGURES = ("accuracy", "precision", "recall", "f1", "specificity", "kappa")
+_GRADE_OF = {Diagnosis.HSIL: Grade.HSIL, Diagnosis.LSIL: Grade.LSIL, Diagnosis.NORMAL: Grade.NO_SIL}
+_WAYS = {
+    "undecided_as_hsil": (Grade.HSIL, Grade.REVIEW, Grade.INSUFFICIENT),
+    "undecided_as_not_hsil": (Grade.HSIL,),
+}
 
 
 class Pair(NamedTuple):
@@ -58,26 +64,66 @@ def agreement(pairs: Sequence[Pair]) -> dict[str, Estimate]:
             **_from_counts(counts),
         }
 
-    return bootstrap(figures, [pair.patient for pair in pairs])
+    resampled = bootstrap(figures, [pair.patient for pair in pairs])
+    return resampled | {name: each.estimate for name, each in proportions(pairs).items()}
+
+
+def proportions(pairs: Sequence[Pair]) -> dict[str, Proportion]:
+    """The figures that are shares of slides."""
+    invasive, hsil = (
+        [p for p in pairs if p.diagnosis == kind] for kind in (Diagnosis.INVASIVE, Diagnosis.HSIL)
+    )
+    benign = [pair for pair in pairs if not pair.diagnosis.is_high_grade]
+
+    def graded(some: Sequence[Pair], *grades: Grade) -> Proportion:
+        return proportion([(pair.patient, pair.grade in grades) for pair in some])
+
+    decided = [pair for pair in hsil + benign if pair.grade in _GRADE_OF.values()]
+    figures = {
+        "hsil_flagged": graded(hsil, Grade.HSIL, Grade.REVIEW),
+        "invasive_flagged": graded(invasive, Grade.HSIL, Grade.REVIEW),
+        "benign_cleared": graded(benign, Grade.LSIL, Grade.NO_SIL),
+        "benign_called_hsil": graded(benign, Grade.HSIL),
+        "review_rate": graded(pairs, Grade.REVIEW),
+        "insufficient_rate": graded(pairs, Grade.INSUFFICIENT),
+        "three_way_accuracy": proportion([(p.patient, p.grade == _GRADE_OF[p.diagnosis]) for p in decided]),
+    }
+    for way, positive in _WAYS.items():
+        called = [pair for pair in hsil + benign if pair.grade in positive]
+        for name, some in {
+            "accuracy": hsil + benign,
+            "precision": called,
+            "recall": hsil,
+            "specificity": benign,
+        }.items():
+            figures[f"{way}.{name}"] = proportion(
+                [(pair.patient, (pair.grade in positive) == pair.diagnosis.is_high_grade) for pair in some]
+            )
+    return figures
+
+
+def trade_off(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
+    """The shares of benign slides cleared and of HSIL caught, at each threshold on the model's suspicion."""
+    has_suspicion = all(pair.suspicion is not None for pair in pairs)
+    hsil, benign = (
+        np.sort(
+            [pair.suspicion if has_suspicion else pair.score for pair in pairs if pair.diagnosis in kinds]
+        )
+        for kinds in ([Diagnosis.HSIL], [Diagnosis.LSIL, Diagnosis.NORMAL])
+    )
+    if not (len(hsil) and len(benign)):
+        return []
+    points = np.unique([*hsil, *benign, np.inf])
+    cleared, missed = (np.searchsorted(each, points) / len(each) for each in (benign, hsil))
+    return list(zip(cleared.tolist(), (1 - missed).tolist(), strict=True))
 
 
 def _from_counts(counts: NDArray) -> dict[str, float]:
     """Rows are in the order of `Diagnosis`, and columns in that of `Grade`."""
-    invasive, hsil, benign = counts[0], counts[1], counts[2:].sum(axis=0)
-    flagged, cleared, undecided, decided = [0, 1], [2, 3], [1, 4], [0, 2, 3]
-    three_way = counts[1:, decided]
-    figures = {
-        "hsil_flagged": ratio(hsil[flagged].sum(), hsil.sum()),
-        "invasive_flagged": ratio(invasive[flagged].sum(), invasive.sum()),
-        "benign_cleared": ratio(benign[cleared].sum(), benign.sum()),
-        "benign_called_hsil": ratio(benign[0], benign.sum()),
-        "review_rate": ratio(counts[:, 1].sum(), counts.sum()),
-        "insufficient_rate": ratio(counts[:, 4].sum(), counts.sum()),
-        "three_way_accuracy": ratio(np.trace(three_way), three_way.sum()),
-        "three_way_kappa": kappa(three_way),
-    }
-    for way, positive in (("undecided_as_hsil", [0, *undecided]), ("undecided_as_not_hsil", [0])):
-        hits, false_alarms = hsil[positive].sum(), benign[positive].sum()
+    hsil, benign = counts[1], counts[2:].sum(axis=0)
+    figures = {"three_way_kappa": kappa(counts[1:, [grade.rank for grade in _GRADE_OF.values()]])}
+    for way, grades in _WAYS.items():
+        hits, false_alarms = (each[[grade.rank for grade in grades]].sum() for each in (hsil, benign))
         two_way = Confusion(hits, hsil.sum() - hits, false_alarms, benign.sum() - false_alarms)
-        figures |= {f"{way}.{name}": getattr(two_way, name) for name in TWO_WAY_FIGURES}
+        figures |= {f"{way}.f1": two_way.f1, f"{way}.kappa": two_way.kappa}
     return figures

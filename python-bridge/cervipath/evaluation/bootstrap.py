@@ -35,5 +35,6 @@ def bootstrap(
     for name, value in figures(items).items():
         defined = [draw[name] for draw in draws if not math.isnan(draw[name])]
         low, high = np.percentile(defined, [2.5, 97.5]).tolist() if defined else (math.nan, math.nan)
-        estimates[name] = Estimate(value, low, high)
+        # Where every resample agrees, as with no error at all, they say nothing of the uncertainty.
+        estimates[name] = Estimate(value, low, high) if low < high else Estimate(value, math.nan, math.nan)
     return estimates

@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from cervipath.domain.names import agree, digest, fingerprint, stem_of
-from cervipath.evaluation.truth import Case
+from cervipath.evaluation.truth import TruthRow
 
 
 class TrainingSet:
     """A classifier's training slides, given by their fingerprints, among the rows of a table."""
 
-    def __init__(self, fingerprints: Iterable[str], cases: Sequence[Case]) -> None:
+    def __init__(self, fingerprints: Iterable[str], cases: Sequence[TruthRow]) -> None:
         by_stem = defaultdict(list)
         for case in cases:
             for stem in _stems(case.name):
                 by_stem[stem].append((case, fingerprint(case.name).split("/")))
-        self._stems, self._rows = set[str](), set[Case]()
+        self._stems, self._rows = set[str](), set[TruthRow]()
         self.unlisted = set[str]()
         for trained in fingerprints:
             parts = trained.split("/")
@@ -28,7 +28,7 @@ class TrainingSet:
                 self.unlisted.add(trained)
         self.patients = {case.patient for case in self._rows}
 
-    def holds(self, name: str, row: Case | None) -> bool:
+    def holds(self, name: str, row: TruthRow | None) -> bool:
         return row in self._rows if row else bool(self._stems & _stems(name))
 
 

@@ -3,8 +3,9 @@ from functools import cached_property
 
 from cervipath.domain.assessment import Grade
 from cervipath.domain.diagnosis import Diagnosis
-from cervipath.evaluation.agreement import Pair, agreement, confusion_matrix
+from cervipath.evaluation.agreement import Pair, agreement, confusion_matrix, proportions
 from cervipath.evaluation.bootstrap import Estimate
+from cervipath.evaluation.proportions import Proportion
 
 
 @dataclass(frozen=True)
@@ -15,11 +16,18 @@ class Evaluation:
     left_out: dict[str, list[str]] = field(repr=False)
     """Names, under the reason that they do not count."""
     cautions: list[str]
+    models: tuple[str, ...] = ()
+    """The name and the start of the SHA-256 of each that gave a grade."""
+    synthetic: bool = False
 
     @cached_property
     def figures(self) -> dict[str, Estimate]:
-        """Each with its 95 % interval from a bootstrap over patients."""
+        """Each with its 95 % interval over patients."""
         return agreement(self.pairs)
+
+    @cached_property
+    def counts(self) -> dict[str, Proportion]:
+        return proportions(self.pairs)
 
     @property
     def confusion(self) -> dict[Diagnosis, dict[Grade, int]]:

@@ -19,7 +19,7 @@ _OPTIONAL = {
 }
 
 
-class Case(NamedTuple):
+class TruthRow(NamedTuple):
     """One row. Without a patient, its slide stands for one."""
 
     line: Line
@@ -31,7 +31,7 @@ class Case(NamedTuple):
     has_patient: bool
 
 
-def read_truth(path: Path) -> list[Case]:
+def read_truth(path: Path) -> list[TruthRow]:
     """With both `image` and `slide` columns, the first names files and the second groups them."""
     rows = read_table(path, _REQUIRED, _OPTIONAL)
     cases = [_case(row, path) for row in rows if row.cells.get("image") or row.cells.get("slide")]
@@ -40,7 +40,7 @@ def read_truth(path: Path) -> list[Case]:
     return cases
 
 
-def _case(row: Row, path: Path) -> Case:
+def _case(row: Row, path: Path) -> TruthRow:
     text = row.cells["diagnosis"]
     diagnosis = diagnosis_named(text) if text else None
     if text and diagnosis is None:
@@ -51,13 +51,13 @@ def _case(row: Row, path: Path) -> Case:
     name = row.cells.get("image") or row.cells["slide"]
     slide = tidy_name(row.cells.get("slide") or name)
     patient, lab = (tidy_name(row.cells.get(column, "")) for column in ("patient", "lab"))
-    return Case(row.line, name, diagnosis, slide, patient or f"slide {slide}", lab, bool(patient))
+    return TruthRow(row.line, name, diagnosis, slide, patient or f"slide {slide}", lab, bool(patient))
 
 
-def match_cases(names: Sequence[str], cases: Sequence[Case]) -> dict[str, Case]:
+def match_rows(names: Sequence[str], cases: Sequence[TruthRow]) -> dict[str, TruthRow]:
     """Each slide's row, by whole name if that matches, or else without its extension or outer folders."""
     by_stem = _by_stem(cases)
-    matched: dict[str, Case] = {}
+    matched: dict[str, TruthRow] = {}
     claimed: dict[Line, str] = {}
     for name in names:
         alike = _fitting(name, by_stem)
@@ -79,20 +79,20 @@ def match_cases(names: Sequence[str], cases: Sequence[Case]) -> dict[str, Case]:
     return matched
 
 
-def unmatched_cases(names: Iterable[str], cases: Sequence[Case]) -> list[Case]:
+def unmatched_rows(names: Iterable[str], cases: Sequence[TruthRow]) -> list[TruthRow]:
     """The rows that fit none of the slides."""
     by_stem = _by_stem(cases)
     fitting = {case for name in names for case in _fitting(name, by_stem)}
     return [case for case in cases if case not in fitting]
 
 
-def _by_stem(cases: Sequence[Case]) -> dict[str, list[Case]]:
+def _by_stem(cases: Sequence[TruthRow]) -> dict[str, list[TruthRow]]:
     by_stem = defaultdict(list)
     for case in cases:
         by_stem[stem_of(case.name)].append(case)
     return by_stem
 
 
-def _fitting(name: str, by_stem: dict[str, list[Case]]) -> list[Case]:
+def _fitting(name: str, by_stem: dict[str, list[TruthRow]]) -> list[TruthRow]:
     folders = folders_of(name)
     return [case for case in by_stem[stem_of(name)] if agree(folders_of(case.name), folders)]

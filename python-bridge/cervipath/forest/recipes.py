@@ -14,7 +14,7 @@ _QUPATH_TILE = 512
 
 
 @dataclass(frozen=True)
-class Recipe:
+class FeatureRecipe:
     name: str
     pixel_size_um: float
     samples: int
@@ -65,8 +65,8 @@ class Recipe:
         }
 
 
-def load_recipe(name: str) -> Recipe:
+def load_recipe(name: str) -> FeatureRecipe:
     known = sorted(path.stem for path in (MODELS / "recipes").glob("*.json"))
     if name not in known:
         raise CervipathError(f"There is no feature recipe called {name!r}. Choose {' or '.join(known)}.")
-    return Recipe(name, **read_model_data(f"recipes/{name}.json"))
+    return FeatureRecipe(name, **read_model_data(f"recipes/{name}.json"))

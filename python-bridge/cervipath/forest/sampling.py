@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import Tissue
 from cervipath.forest.features import Features
-from cervipath.forest.recipes import Recipe
+from cervipath.forest.recipes import FeatureRecipe
 from cervipath.forest.restaining import restain
 from cervipath.slides.slide import Slide
 from cervipath.support.progress import Progress
@@ -35,7 +35,7 @@ def draw_samples(
     images: Sequence[TrainingImage],
     painted: Sequence[Painted],
     quotas: dict[Tissue, int],
-    recipe: Recipe,
+    recipe: FeatureRecipe,
     seed: int,
     progress: Progress,
 ) -> Samples:

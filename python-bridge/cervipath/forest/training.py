@@ -11,7 +11,7 @@ from cervipath.domain.tissue import CLASS_SETS, Tissue
 from cervipath.evaluation.splits import grouped_folds
 from cervipath.forest.classifier import Classifier
 from cervipath.forest.growing import ForestSettings, grow_forest
-from cervipath.forest.recipes import Recipe
+from cervipath.forest.recipes import FeatureRecipe
 from cervipath.forest.rtrees_json import model_header
 from cervipath.forest.sampling import draw_samples
 from cervipath.support.errors import CervipathError
@@ -33,7 +33,7 @@ _FOLDS = 3
 
 def train(
     images: Sequence[TrainingImage],
-    recipe: Recipe,
+    recipe: FeatureRecipe,
     classes: int = 8,
     seed: int = 0,
     *,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cervipath.evaluation.bootstrap import Estimate, bootstrap
 from cervipath.fusion.equations import generalisation, variance
-from cervipath.fusion.learner import Evidence, Learner
+from cervipath.fusion.learner import HeldOutAnswers, Learner
 from cervipath.fusion.schedule import Family
 
 _RESAMPLES = 500
@@ -71,7 +71,7 @@ class Comparison(NamedTuple):
 def compare(learner: Learner, family: Family, metric: str) -> Comparison:
     """Equations 6 and 9: on its source a fused model meets the global one, and elsewhere its own baseline."""
 
-    def contest(fused: Evidence, rival: Evidence) -> Contest:
+    def contest(fused: HeldOutAnswers, rival: HeldOutAnswers) -> Contest:
         ours, theirs = np.array(fused.rows), np.array(rival.rows)
 
         def gain(items: NDArray) -> dict[str, float]:

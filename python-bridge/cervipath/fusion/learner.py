@@ -15,7 +15,7 @@ class Transfer(NamedTuple):
     epochs: int
 
 
-class Evidence(NamedTuple):
+class HeldOutAnswers(NamedTuple):
     """How a model did on a test set, item by item. Every model has the same items in the same order."""
 
     groups: list[str]
@@ -53,10 +53,10 @@ class Learner(Protocol):
     def error(self, model: Path, dataset: int) -> float:
         """Equation 4's share of wrong answers, from 0 to 1."""
 
-    def test(self, model: Path, dataset: int) -> Evidence: ...
+    def test(self, model: Path, dataset: int) -> HeldOutAnswers: ...
 
     def measure(self, metric: str, rows: NDArray) -> float:
-        """Of any sample of one `Evidence`'s rows. NaN where it is undefined."""
+        """Of any sample of one `HeldOutAnswers`'s rows. NaN where it is undefined."""
 
     def export(self, model: Path, file: Path) -> None:
         """Write the model as ONNX, ready for use."""

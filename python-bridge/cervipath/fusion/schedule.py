@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cervipath.fusion.equations import chain, transfer_rate
-from cervipath.fusion.learner import Evidence, Learner, Transfer
+from cervipath.fusion.learner import HeldOutAnswers, Learner, Transfer
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.progress import Progress, no_progress
@@ -40,7 +40,7 @@ class Step(BaseModel):
     token: str = Field(default_factory=secrets.token_hex)
     start_token: str | None = None
     """These tell whether the step before has been taken again since."""
-    evidence: list[Evidence] = []
+    evidence: list[HeldOutAnswers] = []
     """On each dataset's test items, for the models that the matrices need."""
 
 

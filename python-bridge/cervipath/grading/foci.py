@@ -1,12 +1,13 @@
 """Judging each high-grade focus of a sheet that has a base and a surface."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from cervipath.domain.assessment import Reason
+from cervipath.domain.region import Region
 from cervipath.grading import raster
 from cervipath.grading.borders import Border, Side
 from cervipath.grading.heights import Heights
@@ -23,6 +24,11 @@ class Focus:
     length_um: float
     thickness_um: float | None = None
     involvement: float | None = None
+    whole: Blob | None = None
+    """With the high-grade tissue of the lower third beneath it."""
+
+    def within(self, box: Region) -> "Focus":
+        return replace(self, blob=self.blob.within(box), whole=self.whole and self.whole.within(box))
 
 
 def unmeasured(blob: Blob, reason: Reason, frame: Frame) -> Focus:
@@ -96,6 +102,19 @@ class Gauge:
         if involvement is None and self.frame.area_um2(blob.mask) < self.rule.focus_area_um2:
             return None
         return self._measured(blob, Reason.WITHIN_LOWER_THIRD, involvement)
+
+    def with_roots(self, focus: Focus) -> Focus:
+        """A margin is measured to the whole of a lesion, and not only to what passes the lower third."""
+        if focus.reason != Reason.ABOVE_LOWER_THIRD or not focus.thickness_um:
+            return focus
+        pixel_um, blob = self.frame.pixel_um, focus.blob
+        box = raster.box_round(blob.outline, round(focus.thickness_um / pixel_um), self.sheet.shape)
+        own = np.zeros((box.height, box.width), np.bool_)
+        own[blob.box.relative_to(box).slices] = blob.mask
+        to_third_um = (LOWER_THIRD - self.heights.height[box.slices]) * self.heights.thickness(box.slices)
+        beneath = self.high_grade[box.slices] & ((raster.distance_to(own) - 2) * pixel_um <= to_third_um)
+        whole = max(raster.blobs(own | beneath, 0), key=lambda each: np.count_nonzero(each.of(own)))
+        return replace(focus, whole=whole.within(box))
 
     def span_um(self, outline: Points) -> float:
         """The extent along the epithelium, which is across the direction to the surface."""

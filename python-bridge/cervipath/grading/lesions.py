@@ -97,4 +97,6 @@ def _joined(members: list[Finding], shapes: list[shapely.Geometry]) -> Finding:
         length_um=max(longest_um, min(measured_um, whole.convex_hull.length / 2)),
         outline_um=shapely.get_coordinates(whole.exterior.simplify(_BRIDGE_UM / 2))[:-1],
         suspicion=max((each.suspicion for each in members if each.suspicion is not None), default=None),
+        gland_depth_um=max(filter(None, (each.gland_depth_um for each in members)), default=None),
+        focus_um=lead.length_um if lead.is_flagged and 2 * lead.length_um < extent_um else None,
     )

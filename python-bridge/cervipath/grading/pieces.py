@@ -14,6 +14,7 @@ from cervipath.grading.calibration import Calibration
 from cervipath.grading.compartments import find_compartments, is_squamous, is_tissue
 from cervipath.grading.foci import Focus, unmeasured
 from cervipath.grading.lesions import merge_findings
+from cervipath.grading.margins import gland_depths_um
 from cervipath.grading.probabilities import Suspicion
 from cervipath.grading.raster import Frame, Image, Mask, Points
 from cervipath.grading.sheets import assess_sheet
@@ -46,7 +47,7 @@ class Maps:
 
 
 @dataclass(eq=False)
-class Evidence:
+class PieceFindings:
     findings: list[Finding] = field(default_factory=list)
     """Not yet numbered."""
     profiles: list[Profile] = field(default_factory=list)
@@ -84,13 +85,13 @@ def find_pieces(maps: Maps, frame: Frame, rule: Rule) -> list[Points]:
 
 def assess_piece(
     number: int, outline: Points, maps: Maps, calibration: Calibration, frame: Frame, rule: Rule
-) -> tuple[Piece, Evidence]:
+) -> tuple[Piece, PieceFindings]:
     box = raster.box_round(outline, round(rule.cleft_um / frame.pixel_um) + 2, maps.tissues.shape)
     tissues, frame = maps.tissues[box.slices], frame.within(box)
     inside = raster.enclosed(outline, box)
     unread = np.zeros_like(tissues) if maps.unread is None else maps.crop(maps.unread, box) * inside
     own, lost = inside & is_tissue(tissues), unread > 0
-    evidence, lower_third = Evidence(), np.zeros_like(own)
+    evidence, lower_third = PieceFindings(), np.zeros_like(own)
     foci = (
         _examine(number, tissues, inside, evidence, lower_third, frame, rule)
         if (own & is_squamous(tissues)).any()
@@ -115,10 +116,15 @@ def assess_piece(
     covered = np.zeros_like(own)
     for gap in gaps:
         gap.blob.paint(covered, True)
+    foci = [focus for focus in foci if not focus.blob.of(covered).all()]
+    in_glands = [focus for focus in foci if focus.reason == Reason.IN_GLAND]
+    depths = gland_depths_um([each.blob for each in in_glands], tissues, inside, frame, rule)
+    depth_of = dict(zip(in_glands, depths, strict=True))
     findings = [
-        _finding(number, focus, frame, suspicion, maps.benign_windows)
-        for focus in foci
-        if not focus.blob.of(covered).all()
+        replace(
+            _finding(number, each, frame, suspicion, maps.benign_windows), gland_depth_um=depth_of.get(each)
+        )
+        for each in foci
     ]
     evidence.findings = merge_findings(findings, rule) + [_finding(number, gap, frame) for gap in gaps]
     evidence.unread_mm2 = frame.area_um2(lost) / 1e6
@@ -132,7 +138,7 @@ def assess_piece(
     return Piece(number, evidence.grade, x_um, y_um, area_mm2, _assessed_um(evidence)), evidence
 
 
-def _assessed_um(evidence: Evidence) -> float:
+def _assessed_um(evidence: PieceFindings) -> float:
     """A focus can be measured under a surface too broken for a profile."""
     measured = [each for each in evidence.findings if each.involvement is not None]
     return max(
@@ -143,7 +149,13 @@ def _assessed_um(evidence: Evidence) -> float:
 
 
 def _examine(
-    number: int, tissues: Image, inside: Mask, evidence: Evidence, lower_third: Mask, frame: Frame, rule: Rule
+    number: int,
+    tissues: Image,
+    inside: Mask,
+    evidence: PieceFindings,
+    lower_third: Mask,
+    frame: Frame,
+    rule: Rule,
 ) -> list[Focus]:
     """Adds what it measures to `evidence`, and marks `lower_third`."""
     compartments, own = find_compartments(tissues, frame, rule), inside & is_tissue(tissues)
@@ -158,7 +170,7 @@ def _examine(
         unsettled[blob.box.slices] &= ~sheet.settled
         if sheet.lower_third is not None:
             lower_third[blob.box.slices] |= sheet.lower_third
-        foci += [replace(focus, blob=focus.blob.within(blob.box)) for focus in sheet.foci]
+        foci += [focus.within(blob.box) for focus in sheet.foci]
         evidence.profiles += sheet.profiles
         evidence.guides.append(sheet.guides)
     foci += _patchy(tissues, unsettled, frame, rule) + _low_grade(tissues, epithelium, frame, rule)
@@ -210,7 +222,7 @@ def _finding(
         ):
             reason = Reason.UNCONVINCING
     x_um, y_um = frame.within(blob.box).to_um(_anchor(blob.mask)).tolist()
-    outline_um = simplified(frame.to_um(blob.outline), frame.pixel_um, closed=True)
+    outline_um = simplified(frame.to_um((focus.whole or blob).outline), frame.pixel_um, closed=True)
     sizes = focus.length_um, focus.thickness_um, focus.involvement
     return Finding(0, piece, reason, x_um, y_um, *sizes, outline_um, probability)
 

@@ -63,7 +63,7 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
         replace(each, height=np.minimum(each.height, ceilings[topmost])) for each, topmost in soundings
     ]
     lower_third = sheet.mask & heights.upright & (heights.height <= LOWER_THIRD)
-    return Sheet(foci, settled, profiles, guides, lower_third)
+    return Sheet(list(map(gauge.with_roots, foci)), settled, profiles, guides, lower_third)
 
 
 def _along_curve(focus: Focus, steps: int, frame: Frame, rule: Rule) -> Focus:

@@ -27,3 +27,14 @@ def as_another_lab(rgb: Rgb, random: Generator) -> Rgb:
         np.eye(3) + random.uniform(-0.15, 0.15, (3, 3))
     )
     return remixed(rgb, strength * mixing, random.uniform(-1, 1.2), 255 * random.uniform(0.75, 1.05))
+
+
+def turning(source_side: int, side: int, random: Generator) -> NDArray[np.float64]:
+    """An affine map from one square to another, which turns, scales, shifts and perhaps mirrors it."""
+    angle = random.uniform(0, 360) if random.random() < 0.6 else 90.0 * random.integers(4)
+    scale = np.exp(random.uniform(-0.2, 0.15))
+    move = np.asarray(cv2.getRotationMatrix2D(((source_side - 1) / 2,) * 2, angle, scale), np.float64)
+    move[:, 2] += (side - source_side) / 2 + random.integers(-(source_side // 16), source_side // 16 + 1, 2)
+    if random.random() < 0.5:
+        move[0] = (0, 0, side - 1) - move[0]
+    return move

@@ -1,5 +1,7 @@
 """Where training runs, and in what precision."""
 
+from functools import cache
+
 import torch
 from llvmlite.binding import get_host_cpu_features
 
@@ -9,10 +11,10 @@ def device() -> torch.device:
 
 
 def mixed_precision() -> torch.autocast:
-    """Half precision on CUDA, whose gradients need a scaler."""
-    return torch.autocast(device().type, torch.float16, enabled=device().type == "cuda")
+    return torch.autocast(device().type, torch.bfloat16, enabled=has_bfloat16())
 
 
+@cache
 def has_bfloat16() -> bool:
     """In hardware. Emulated, it is several times slower than float32."""
     if device().type == "cuda":

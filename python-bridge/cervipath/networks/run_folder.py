@@ -26,7 +26,7 @@ def read_record(folder: Path, kind: type[Record], command: str) -> Record:
         ) from error
 
 
-def claim_folder(folder: Path, settings: dict[str, Any], *, must_be_empty: bool = True) -> None:
+def start_or_resume(folder: Path, settings: dict[str, Any], *, must_be_empty: bool = True) -> None:
     """Refuse to resume, or to overwrite, what other data or settings began."""
     check_folder(folder)
     file, settings = folder / _SETTINGS_FILE, json.loads(json.dumps(settings))

@@ -4,10 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from cervipath.patches.stain import REFERENCE, remix
+from cervipath.networks.augmentation import as_another_lab, turning
 from cervipath.slides.slide import Rgb
-
-_BASIS = np.column_stack([REFERENCE.vectors, np.cross(REFERENCE.haematoxylin, REFERENCE.eosin)])
 
 
 def paper_augmentation(rgb: Rgb, rng: Generator) -> Rgb:
@@ -31,13 +29,9 @@ def paper_augmentation(rgb: Rgb, rng: Generator) -> Rgb:
     return np.asarray(cv2.convertScaleAbs(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB), alpha=255), np.uint8)
 
 
-def jitter_stains(rgb: Rgb, strength: float, rng: Generator) -> Rgb:
-    """More or less of each stain, as another lab might give."""
-    if not strength:
-        return rgb
-    return remix(rgb, _BASIS * np.exp(rng.uniform(-strength, strength, 3)) @ np.linalg.inv(_BASIS))
-
-
-def view(rgb: Rgb, number: int) -> Rgb:
-    """One of a square's eight turns and reflections. Number 0 is the patch itself."""
-    return np.ascontiguousarray(np.rot90(rgb[::-1] if number % 2 else rgb, (number + number // 4) % 4))
+def fine_tuning_augmentation(rgb: Rgb, rng: Generator) -> Rgb:
+    """As for the tissue network."""
+    move = turning(len(rgb), len(rgb), rng)
+    return as_another_lab(
+        np.asarray(cv2.warpAffine(rgb, move, rgb.shape[:2], borderMode=cv2.BORDER_REFLECT)), rng
+    )

@@ -10,9 +10,7 @@ from cervipath.evaluation.folds import FoldScores
 from cervipath.networks.checkpoints import Weights
 from cervipath.networks.run_folder import CHECKPOINT_FILE
 from cervipath.patches.baselines import BASELINES, describe
-from cervipath.patches.probe import FeatureStore
-from cervipath.patches.recipe import Recipe
-from cervipath.patches.runs import FEATURES_FILE
+from cervipath.patches.recipe import PatchRecipe
 from cervipath.patches.samples import Indices, Samples
 from cervipath.patches.training import fit, working_threshold
 from cervipath.support.files import write_atomically
@@ -39,19 +37,12 @@ def cross_validate(
 
 
 def network_method(
-    samples: Samples, recipe: Recipe, start: Weights | None, folder: Path, seed: int, progress: Progress
+    samples: Samples, recipe: PatchRecipe, start: Weights | None, folder: Path, seed: int, progress: Progress
 ) -> Method:
-    store = FeatureStore(samples, recipe, seed, folder / FEATURES_FILE)
-
     def method(training: Indices, test: Indices) -> FoldScores:
         checkpoint = folder / f"{test[0]}-{CHECKPOINT_FILE}"
-        fitted = fit(
-            samples, training, recipe, start, seed=seed, checkpoint=checkpoint, store=store, progress=progress
-        )
-        if recipe.epochs:
-            probabilities = fitted.probabilities(samples, test)
-        else:
-            probabilities = store.probabilities(fitted.network, test, progress)
+        fitted = fit(samples, training, recipe, start, seed=seed, checkpoint=checkpoint, progress=progress)
+        probabilities = fitted.probabilities(samples, test)
         checkpoint.unlink(missing_ok=True)
         return FoldScores(
             probabilities.tolist(), fitted.threshold, [each._asdict() for each in fitted.history]

@@ -49,7 +49,7 @@ def try_int8(
 ) -> tuple[bytes, Int8Check] | None:
     """None if there are too few validation patches to judge it.
 
-    A probe has learnt from its validation patches in the end, and would rank them well however it was
+    A fine-tuned model has learnt from its validation patches, and would rank them well however it was
     rounded. So int8's error on each patch is added to the logit that the patch had while it was unseen.
     """
     rng = np.random.default_rng(0)

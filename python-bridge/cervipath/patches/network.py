@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from cervipath.networks.backbones import timm_backbone
 from cervipath.networks.checkpoints import Weights
-from cervipath.patches.recipe import Recipe
+from cervipath.patches.recipe import PatchRecipe
 from cervipath.support.errors import CervipathError
 
 TRUNK = "trunk"
@@ -51,7 +51,7 @@ class PatchNetwork(nn.Module):
     mean: Tensor
     gain: Tensor
 
-    def __init__(self, recipe: Recipe, start: Weights | None = None) -> None:
+    def __init__(self, recipe: PatchRecipe, start: Weights | None = None) -> None:
         """`start` holds a whole network, or a trunk alone."""
         super().__init__()
         self.register_buffer("mean", 255 * torch.tensor(IMAGENET_DEFAULT_MEAN)[:, None, None], False)
@@ -64,7 +64,7 @@ class PatchNetwork(nn.Module):
             self._load(start, recipe)
         self.to(memory_format=torch.channels_last).eval()
 
-    def _load(self, start: Weights, recipe: Recipe) -> None:
+    def _load(self, start: Weights, recipe: PatchRecipe) -> None:
         new_head = self.head.state_dict(prefix="head.")
         try:
             self.load_state_dict({**new_head, **start})
@@ -83,7 +83,7 @@ class PatchNetwork(nn.Module):
     def features(self, rgb: Tensor) -> Tensor:
         return pool(self.maps(rgb))
 
-    def begin_training(self, recipe: Recipe) -> list[nn.Parameter]:
+    def begin_training(self, recipe: PatchRecipe) -> list[nn.Parameter]:
         """Freeze the early layers, and return the parameters that are left to train."""
         self.train()
         budget = recipe.trainable_share * sum(each.numel() for each in self.parameters())
@@ -96,7 +96,7 @@ class PatchNetwork(nn.Module):
             for each in own:
                 each.requires_grad_(trains)
             if isinstance(module, nn.BatchNorm2d):
-                module.train(trains and not recipe.frozen_statistics)
+                module.train(trains)
         return [each for each in self.parameters() if each.requires_grad]
 
 
@@ -126,7 +126,7 @@ def pool(maps: list[Tensor]) -> Tensor:
     return torch.cat([nn.functional.adaptive_avg_pool2d(each, 1).flatten(1) for each in maps], 1)
 
 
-def _trunk(recipe: Recipe, pretrained: bool) -> nn.Module:
+def _trunk(recipe: PatchRecipe, pretrained: bool) -> nn.Module:
     backbone = timm_backbone(recipe.backbone, pretrained, "start from an earlier run with --init")
     try:
         return create_feature_extractor(backbone, list(recipe.layers))

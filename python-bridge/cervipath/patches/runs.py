@@ -8,19 +8,17 @@ from pydantic import BaseModel, ConfigDict
 
 from cervipath.networks.checkpoints import Weights, load_tensors
 from cervipath.networks.run_folder import WEIGHTS_FILE, read_record
-from cervipath.patches.descent import Epoch
+from cervipath.patches.fitting import Epoch
 from cervipath.patches.network import TRUNK
 from cervipath.patches.preprocessing import Preprocessing
-from cervipath.patches.recipe import Recipe
+from cervipath.patches.recipe import PatchRecipe
 from cervipath.patches.samples import Samples
-
-FEATURES_FILE = "features.safetensors"
 
 
 class Run(BaseModel):
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
-    recipe: Recipe
+    recipe: PatchRecipe
     preprocessing: Preprocessing | None
     """None for pretraining, whose cells have no pixel size."""
     source: Path
@@ -45,7 +43,7 @@ def read_trunk(start: Path) -> Weights:
     return {name: tensor for name, tensor in tensors.items() if name.startswith(f"{TRUNK}.")}
 
 
-def run_settings(samples: Samples, recipe: Recipe, start: Weights | None, **more: Any) -> dict[str, Any]:
+def run_settings(samples: Samples, recipe: PatchRecipe, start: Weights | None, **more: Any) -> dict[str, Any]:
     """All that must be the same for a run to be resumed."""
     tensors = b"".join(tensor.numpy().tobytes() for _, tensor in sorted((start or {}).items()))
     settings = {

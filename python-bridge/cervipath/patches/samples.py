@@ -53,11 +53,7 @@ class Samples:
                     return training, validation
         return chosen, chosen[:0]
 
-    def weights(self, chosen: Indices, balance_patients: bool) -> NDArray[np.float64]:
-        """They sum to 1, half for each class. Within a class, each patient may be given an equal part."""
+    def weights(self, chosen: Indices) -> NDArray[np.float64]:
+        """They sum to 1, half for each class."""
         labels = self.labels[chosen].astype(int)
-        weights = np.ones(len(chosen))
-        if balance_patients:
-            cell = 2 * np.unique(self.patients[chosen], return_inverse=True)[1] + labels
-            weights /= np.bincount(cell)[cell]
-        return weights / np.bincount(labels, weights)[labels] / 2
+        return 1 / np.bincount(labels)[labels] / 2

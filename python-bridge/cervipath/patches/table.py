@@ -9,7 +9,7 @@ import numpy as np
 
 from cervipath.patches.grid import Grid
 from cervipath.patches.preprocessing import LARGEST_PATCH_PX, SMALLEST_PATCH_PX, Preprocessing
-from cervipath.patches.recipe import Recipe
+from cervipath.patches.recipe import PatchRecipe
 from cervipath.patches.samples import Samples
 from cervipath.patches.stain import REFERENCE, Stains
 from cervipath.slides.cases import PATIENT_FIRST, one_spelling
@@ -37,7 +37,7 @@ class PatchTable:
     pixel_size_um: float
     patch_px: int
 
-    def preprocessing(self, recipe: Recipe) -> Preprocessing:
+    def preprocessing(self, recipe: PatchRecipe) -> Preprocessing:
         return Preprocessing(
             pixel_size_um=self.pixel_size_um,
             patch_px=self.patch_px,

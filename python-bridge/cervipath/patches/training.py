@@ -12,10 +12,9 @@ from cervipath.evaluation.ranking import best_f1_threshold
 from cervipath.networks.checkpoints import Weights
 from cervipath.networks.device import device
 from cervipath.patches.batches import logits_of
-from cervipath.patches.descent import Descent, Epoch
+from cervipath.patches.fitting import Epoch, PatchFitting
 from cervipath.patches.network import PatchNetwork
-from cervipath.patches.probe import FeatureStore, fit_probe
-from cervipath.patches.recipe import Recipe
+from cervipath.patches.recipe import PatchRecipe
 from cervipath.patches.samples import Indices, Samples
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress, no_progress
@@ -42,34 +41,28 @@ class Fitted:
 def fit(
     samples: Samples,
     chosen: Indices,
-    recipe: Recipe,
+    recipe: PatchRecipe,
     start: Weights | None = None,
     *,
     seed: int = 0,
     checkpoint: Path | None = None,
-    store: FeatureStore | None = None,
     progress: Progress = no_progress,
 ) -> Fitted:
     """Validation patients come from among the `chosen`, and nothing else is looked at.
 
     To go on from another fit with its early layers frozen, pass its `weights` as `start`, with
-    `recipe.but(probe=False, epochs=5, learning_rate=rate, trainable_share=0.35)`.
-    A `store` may be shared by fits that have the same samples, recipe and start.
+    `recipe.but(epochs=5, learning_rate=rate, trainable_share=0.35)`.
     """
+    if not recipe.epochs:
+        raise CervipathError("The recipe has no epochs. Give it 1 or more, or use the cpu preset.")
     if not samples.has_both_classes(chosen):
         raise CervipathError("The training patches all have one label. Add patients with the other.")
     torch.manual_seed(seed)
     network = PatchNetwork(recipe, start).to(device())
-    # A probe is so quick that it validates on every patient in turn, and then learns from them all.
-    training, validation = samples.hold_out(chosen, seed) if recipe.epochs else (chosen, chosen[:0])
-    history, logits = [], np.empty(0)
-    if recipe.probe:
-        store = store or FeatureStore(samples, recipe, seed)
-        unseen, logits = fit_probe(network, samples, training, recipe, store, seed, progress)
-        validation = validation if recipe.epochs else unseen
-    if recipe.epochs:
-        history = Descent(network, samples, recipe, seed, checkpoint).run(training, validation, progress)
-        logits = logits_of(network, samples, validation)
+    training, validation = samples.hold_out(chosen, seed)
+    history, logits = PatchFitting(network, samples, recipe, seed, checkpoint).run(
+        training, validation, progress
+    )
     return Fitted(
         network.eval(), history, validation, logits, working_threshold(samples, validation, expit(logits))
     )

@@ -16,7 +16,7 @@ Ellipses = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class DrawnCells:
     fibres: Ellipses
     squames: Ellipses
     """Squamous cells' cytoplasm. They meet edge to edge, so their radii only weigh their shares."""
@@ -24,7 +24,7 @@ class Cells:
     """Nuclei and whatever else is painted on top, lowest first."""
 
 
-def make_cells(rng: Generator, anatomy: Anatomy) -> Cells:
+def make_cells(rng: Generator, anatomy: Anatomy) -> DrawnCells:
     squames, nuclei = _squamous_cells(rng, anatomy)
     details = [
         *_stromal_cells(rng, anatomy),
@@ -33,7 +33,7 @@ def make_cells(rng: Generator, anatomy: Anatomy) -> Cells:
         _red_cells(rng, _scatter(rng, anatomy.labels == Tissue.ERYTHROCYTES, 1 / 15)),
         *nuclei,
     ]
-    return Cells(_fibres(rng, anatomy), squames, np.vstack(details))
+    return DrawnCells(_fibres(rng, anatomy), squames, np.vstack(details))
 
 
 def _ellipses(

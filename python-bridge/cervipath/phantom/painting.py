@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import SQUAMOUS, Tissue
 from cervipath.phantom.anatomy import GRID_UM, Anatomy, Field
-from cervipath.phantom.cells import Cells, Ellipses
+from cervipath.phantom.cells import DrawnCells, Ellipses
 from cervipath.slides.slide import Rgb
 from cervipath.support.kernels import kernel
 
@@ -41,7 +41,7 @@ def make_staining(rng: Generator) -> Staining:
 
 
 class Painter:
-    def __init__(self, anatomy: Anatomy, cells: Cells, staining: Staining) -> None:
+    def __init__(self, anatomy: Anatomy, cells: DrawnCells, staining: Staining) -> None:
         self._cells, self._staining = cells, staining
         self._stroma = _softened(np.isin(anatomy.labels, (*SQUAMOUS, Tissue.STROMA, Tissue.IMMUNE)))
         self._epithelium = _softened(np.isin(anatomy.labels, SQUAMOUS))

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cervipath.domain.assessment import Finding, Profile
-from cervipath.reports.pictures import Pin, round_below
+from cervipath.reports.pictures import round_below
+from cervipath.reports.pins import Pin
 
 _WIDTH = 960
 _LABEL_SPACING = 58
+_PIN_WIDTH, _PIN_ROWS = 32, 3
+_NEAR_UM = 250
 
 
 @dataclass(frozen=True)
@@ -80,14 +83,17 @@ def _area(across: NDArray[np.float64], values: NDArray[np.float64]) -> str:
 
 
 def _pins(profiles: Sequence[Profile], across: NDArray[np.float64], findings: Sequence[Finding]) -> list[Pin]:
-    """Each measured focus, at the nearest sample that rises about as high."""
+    """Each finding that lies on measured epithelium, at the nearest sample that rises about as high."""
     places = np.concatenate([profile.x_um + 1j * profile.y_um for profile in profiles])
     heights = np.concatenate([profile.height for profile in profiles])
-    pins = []
+    pins: list[Pin] = []
     for finding in findings:
-        if finding.involvement and finding.thickness_um:
-            away_um = np.abs(places - complex(finding.x_um, finding.y_um))
-            away_um[heights < 0.8 * finding.involvement] = np.inf
-            if away_um.min() < finding.thickness_um + finding.length_um:
-                pins.append(Pin(round(across[away_um.argmin()]), 0, finding.number, finding.grade))
+        away_um = np.abs(places - complex(finding.x_um, finding.y_um))
+        away_um[heights < 0.8 * (finding.involvement or 0)] = np.inf
+        if away_um.min() < (finding.thickness_um + finding.length_um if finding.thickness_um else _NEAR_UM):
+            x = round(across[away_um.argmin()])
+            free = [
+                row for row in range(_PIN_ROWS) if all(p.y != row or abs(p.x - x) > _PIN_WIDTH for p in pins)
+            ]
+            pins += [Pin(finding, x, row) for row in free[:1]]
     return pins

@@ -1,35 +1,40 @@
 """A results folder: one folder for each slide, with a table and a page that list them all."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cervipath.domain.names import digest
-from cervipath.reports.cases import CaseRow, case_rows
+from cervipath.reports.case_report import write_case_reports
+from cervipath.reports.cases import CaseRow, MarginRow, gather_cases, margin_rows
+from cervipath.reports.evaluation_age import evaluation_state
+from cervipath.reports.folder_names import (
+    CASES_FILE,
+    INDEX_FILE,
+    MARGINS_FILE,
+    REPORT_FILE,
+    SUMMARY_FILE,
+    case_report_path,
+)
+from cervipath.reports.pages import render_worklist
 from cervipath.reports.receipts import RECEIPT_FILE, folders_with, read_receipt
 from cervipath.reports.record import encodable
-from cervipath.reports.slide_folder import REPORT_FILE, read_record, slide_folders
-from cervipath.reports.summary import URGENCY, SummaryRow, summary_row
-from cervipath.reports.worklist import render_worklist
+from cervipath.reports.reviewed import Reviewed
+from cervipath.reports.slide_folder import read_record, slide_folders
+from cervipath.reports.summary import URGENCY, Listing, SummaryRow, listing, stored_case
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.tables import write_table
 
-INDEX_FILE, SUMMARY_FILE, CASES_FILE = "index.html", "summary.csv", "cases.csv"
-
-
-def folder_name(slide_name: str) -> str:
-    """Readable, legal on every system, and different for different names even where case is ignored."""
-    # With no dot and a suffix, it cannot be one of Windows' device names, such as "con.tif".
-    readable = re.sub(r"[^\w-]+", "_", slide_name).strip("_-")[:56] or "slide"
-    return f"{readable}-{digest(slide_name)}"
+_TELLING_HEADINGS = 10
 
 
 def _is_users_table(path: Path, headings: Sequence[str]) -> bool:
     """A user's manifest may well be called `cases.csv` or `patients.csv`, and lie in the results folder."""
-    if not path.is_file() or ",".join(headings).encode() in path.read_bytes():
+    # Later releases add columns at the end.
+    if not path.is_file() or ",".join(headings[:_TELLING_HEADINGS]).encode() in path.read_bytes():
         return False
+    if path.name == MARGINS_FILE:
+        return b"distance_um" not in path.read_bytes()
     return not any(each and each.case for each in map(read_receipt, folders_with(path.parent, RECEIPT_FILE)))
 
 
@@ -51,21 +56,44 @@ def write_case_table(path: Path, headings: Sequence[str], rows: Sequence[Sequenc
             path.unlink(missing_ok=True)
 
 
-def write_cohort(out: Path) -> list[SummaryRow]:
+def write_cohort(out: Path, with_case_reports: bool = True) -> list[SummaryRow]:
     """List the slides in `out`, worst first."""
-    rows = sorted(map(_row, slide_folders(out)), key=lambda row: row.urgency)
+    slides = read_listings(out)
+    rows, cases = [each.row for each in slides], gather_cases(slides)
+    case_table(out / CASES_FILE, CaseRow._fields, wanted=bool(cases))
     write_table(out / SUMMARY_FILE, SummaryRow._fields, rows)
-    cases = case_rows(rows)
-    write_case_table(out / CASES_FILE, CaseRow._fields, [case for case, _ in cases])
-    page = render_worklist("index.html", rows=rows, cases=cases, urgency=URGENCY, report=REPORT_FILE)
-    write_atomically(out / INDEX_FILE, page)
+    write_case_table(out / CASES_FILE, CaseRow._fields, [case.row for case in cases])
+    margins = margin_rows(slides)
+    case_table(out / MARGINS_FILE, MarginRow._fields, wanted=bool(margins))
+    write_case_table(out / MARGINS_FILE, MarginRow._fields, margins)
+    if with_case_reports:
+        write_case_reports(out, [case for case in cases if case.row.case])
+    write_worklist(out, slides)
     return rows
 
 
-def _row(folder: Path) -> SummaryRow:
+def write_worklist(out: Path, slides: Sequence[Listing]) -> None:
+    rows = [each.row for each in slides]
+    page = render_worklist(
+        INDEX_FILE,
+        rows=rows,
+        cases=gather_cases(slides),
+        urgency=URGENCY,
+        report=REPORT_FILE,
+        case_report=case_report_path,
+        evaluation=evaluation_state(out, rows),
+    )
+    write_atomically(out / INDEX_FILE, page)
+
+
+def read_listings(out: Path) -> list[Listing]:
+    return sorted(map(_listing, slide_folders(out)), key=lambda each: each.row.urgency)
+
+
+def _listing(folder: Path) -> Listing:
     record, receipt = read_record(folder), read_receipt(folder)
     try:
-        return summary_row(record, folder, receipt)
+        return listing(record, folder, receipt)
     except CervipathError as error:
-        case = encodable(receipt.case) if receipt and receipt.case else None
-        return SummaryRow(record["slide"], folder=folder.name, error=encodable(str(error)), case=case)
+        cause, case = encodable(str(error)), stored_case(folder, receipt)
+        return Listing(SummaryRow(record["slide"], folder=folder.name, error=cause, case=case), Reviewed())

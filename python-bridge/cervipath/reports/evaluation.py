@@ -5,19 +5,28 @@ from pathlib import Path
 
 import orjson
 
-from cervipath.evaluation.agreement import TWO_WAY_FIGURES
+from cervipath.domain.tissue import Tissue
+from cervipath.evaluation.agreement import TWO_WAY_FIGURES, trade_off
 from cervipath.evaluation.bootstrap import RESAMPLES, Estimate
 from cervipath.evaluation.outcome import Evaluation
+from cervipath.reports.cohort import read_listings, write_worklist
+from cervipath.reports.evaluation_age import grades_digest
+from cervipath.reports.folder_names import (
+    EVALUATION_FILE,
+    EVALUATION_RECORD,
+    INDEX_FILE,
+    REPORT_FILE,
+    SUMMARY_FILE,
+)
 from cervipath.reports.pages import render_page
 from cervipath.reports.record import FORMAT_VERSION
-from cervipath.reports.slide_folder import REPORT_FILE, overview_pictures
+from cervipath.reports.slide_folder import overview_pictures
 from cervipath.support.files import write_atomically
 
-EVALUATION_FILE = "evaluation.html"
 HEADLINES = {
-    "hsil_flagged": "HSIL slides graded HSIL or Review",
+    "hsil_flagged": "Sensitivity: HSIL slides graded HSIL or Review",
+    "benign_cleared": "Specificity: normal and LSIL slides graded No SIL or LSIL",
     "invasive_flagged": "Invasive slides graded HSIL or Review",
-    "benign_cleared": "Normal and LSIL slides graded No SIL or LSIL",
     "benign_called_hsil": "Normal and LSIL slides graded HSIL",
     "review_rate": "Review rate",
     "insufficient_rate": "Insufficient rate",
@@ -37,7 +46,11 @@ def estimate_text(estimate: Estimate) -> str:
 
 
 def headline_rows(evaluation: Evaluation) -> list[tuple[str, str]]:
-    return [(title, estimate_text(evaluation.figures[key])) for key, title in HEADLINES.items()]
+    counts = {key: f"{each.hits} of {each.total}: " for key, each in evaluation.counts.items() if each.total}
+    return [
+        (title, counts.get(key, "") + estimate_text(evaluation.figures[key]))
+        for key, title in HEADLINES.items()
+    ]
 
 
 def two_way_rows(evaluation: Evaluation) -> list[tuple[str, ...]]:
@@ -49,8 +62,12 @@ def two_way_rows(evaluation: Evaluation) -> list[tuple[str, ...]]:
 
 
 def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
+    slides = read_listings(folder)
     record = {
         "format_version": FORMAT_VERSION,
+        "models": evaluation.models,
+        "grades": grades_digest(each.row for each in slides),
+        "counts": {name: each[:2] for name, each in evaluation.counts.items()},
         "slides": len(evaluation.pairs),
         "patients": evaluation.patient_count,
         "confusion": evaluation.confusion,
@@ -61,14 +78,19 @@ def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
         "cautions": evaluation.cautions,
     }
     options = orjson.OPT_INDENT_2 | orjson.OPT_NON_STR_KEYS
-    write_atomically(folder / "evaluation.json", orjson.dumps(record, option=options))
+    write_atomically(folder / EVALUATION_RECORD, orjson.dumps(record, option=options))
     page = render_page(
         EVALUATION_FILE,
         evaluation=evaluation,
         headlines=headline_rows(evaluation),
         two_way=[TWO_WAY_HEADINGS, *two_way_rows(evaluation)],
         pictures=lambda pair: overview_pictures(folder / pair.folder),
+        curve=trade_off(evaluation.pairs),
+        has_worklist=(folder / INDEX_FILE).is_file(),
+        tissues=list(Tissue)[: Tissue.GLASS],
         resamples=RESAMPLES,
         report=REPORT_FILE,
     )
     write_atomically(folder / EVALUATION_FILE, page)
+    if (folder / SUMMARY_FILE).is_file():
+        write_worklist(folder, slides)

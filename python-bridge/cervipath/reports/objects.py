@@ -1,5 +1,6 @@
 """A graded slide's evidence as QuPath objects: the content of `objects.geojson`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,14 @@ import shapely
 from numpy.typing import NDArray
 
 from cervipath.domain.assessment import Finding, Piece, UncertainRegion
+from cervipath.domain.margins import MeasuredMargin
 from cervipath.domain.result import SlideResult
 from cervipath.reports.colors import GRADE_COLORS, GUIDES, Color
+from cervipath.reports.finding_cells import teachable_area_um
 
 # QuPath rounds coordinates like this, which can make a barely valid polygon invalid.
 _DECIMALS = 2
+OBJECTS_FILE = "objects.geojson"
 _PIECE_COLOR = (60, 60, 60)
 _UNCERTAIN_COLOR = (0, 120, 255)
 
@@ -22,7 +26,10 @@ Json = dict[str, Any]
 def result_objects(result: SlideResult) -> Json:
     """A GeoJSON feature collection in QuPath's full-resolution pixels."""
     pixel_um = np.array([result.pixel_width_um, result.pixel_height_um])
-    features = [_finding(finding, pixel_um) for finding in result.findings]
+    features = [
+        _finding(finding, pixel_um) | {"teachable": _teachable(result, finding, pixel_um)}
+        for finding in result.findings
+    ]
     for kind, (name, color) in GUIDES.items():
         lines = [(line / pixel_um).round(_DECIMALS) for line in getattr(result.assessment.guides, kind)]
         if drawn := [line.tolist() for line in lines if (line != line[:1]).any()]:
@@ -32,14 +39,34 @@ def result_objects(result: SlideResult) -> Json:
     return {"type": "FeatureCollection", "features": features}
 
 
+def distance_objects(result: SlideResult, margins: Sequence[MeasuredMargin]) -> list[Json]:
+    pixel_um = np.array([result.pixel_width_um, result.pixel_height_um])
+    return [
+        _feature(
+            "distance",
+            "Distance",
+            _PIECE_COLOR,
+            {"type": "LineString", "coordinates": (each.gap_um / pixel_um).round(_DECIMALS).tolist()},
+            name=f"{each.distance_um:.0f} µm to the {each.margin} margin",
+            measurements={"Distance µm": each.distance_um},
+        )
+        for each in margins
+        if each.distance_um
+    ]
+
+
 def _finding(finding: Finding, pixel_um: NDArray[np.float64]) -> Json:
     return _feature(
         "finding",
         finding.grade,
         GRADE_COLORS[finding.grade],
         _area(finding.outline_um / pixel_um) or _point(finding, pixel_um),
-        name=f"Finding {finding.number}: {finding.pattern or finding.reason}",
-        metadata={"reason": str(finding.reason), "explanation": finding.reason.sentence},
+        name=f"Finding {finding.number}: {finding.pattern or finding.reason.label}",
+        metadata={
+            "reason": str(finding.reason),
+            "label": finding.reason.label,
+            "explanation": finding.sentence,
+        },
         measurements={
             "Finding": finding.number,
             "Piece": finding.piece,
@@ -49,6 +76,12 @@ def _finding(finding: Finding, pixel_um: NDArray[np.float64]) -> Json:
             "Epithelial thickness µm": finding.thickness_um,
         },
     )
+
+
+def _teachable(result: SlideResult, finding: Finding, pixel_um: NDArray[np.float64]) -> Json | None:
+    if (area := teachable_area_um(result, finding)) is None:
+        return None
+    return orjson.loads(shapely.to_geojson(shapely.transform(area, lambda xy: (xy / pixel_um).round(1))))
 
 
 def _piece(piece: Piece, pixel_um: NDArray[np.float64]) -> Json:

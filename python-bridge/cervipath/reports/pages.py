@@ -1,7 +1,11 @@
-"""Filling the HTML templates. Everything that goes into one is escaped."""
+"""Filling the HTML templates. Everything that goes into an HTML one is escaped."""
 
+import base64
+import hashlib
 import math
+import re
 from collections.abc import Iterable
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,29 +13,58 @@ from typing import Any
 import jinja2
 
 from cervipath.reports.colors import GRADE_COLORS, GUIDES
+from cervipath.reports.pictures import round_below, shape_path
+from cervipath.reports.review import ITEMS, is_overtaken
+
+_TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render_page(template: str, **content: Any) -> str:
-    return _environment().get_template(template).render(content)
+    return _environment().get_template(template).render(content, today=date.today())
+
+
+def render_scripted(template: str, script_file: str, **content: Any) -> str:
+    """The page's policy lets only that one script run."""
+    script, digest = _script(script_file)
+    return render_page(template, script=script, script_digest=digest, **content)
+
+
+def render_worklist(template: str, **content: Any) -> str:
+    """For a template that extends `worklist.html`, whose tables sort, filter and page in the browser."""
+    return render_scripted(template, "worklist.js", **content)
+
+
+@cache
+def _script(file: str) -> tuple[str, str]:
+    script = (_TEMPLATES / file).read_text(encoding="utf-8")
+    return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=lambda name: not str(name).endswith(".txt"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"grade_colors": GRADE_COLORS, "guides": GUIDES}
+    environment.globals |= {
+        "grade_colors": GRADE_COLORS,
+        "guides": GUIDES,
+        "items": ITEMS,
+        "round_below": round_below,
+        "is_overtaken": is_overtaken,
+    }
     environment.filters |= {
         "um": _length,
         "percent": _percent,
         "share": _share,
         "mm2": _area,
         "css": _css_color,
+        "css_text": _css_text,
+        "path": shape_path,
     }
     return environment
 
@@ -55,6 +88,11 @@ def _share(share: float | None) -> str:
 def _area(mm2: float) -> str:
     number = "0" if mm2 == 0 else "<0.001" if mm2 < 0.001 else f"{mm2:.{3 if mm2 < 1 else 2}f}"
     return f"{number}\N{NO-BREAK SPACE}mm²"
+
+
+def _css_text(text: str) -> str:
+    """For a CSS string, in which no mark may stand as it is."""
+    return re.sub(r"[^A-Za-z0-9 ]", lambda mark: f"\\{ord(mark[0]):06x} ", text)
 
 
 def _css_color(color: Iterable[int]) -> str:

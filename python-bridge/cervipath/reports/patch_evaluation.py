@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from cervipath.evaluation.folds import CrossValidation, auc_difference
 from cervipath.evaluation.ranking import Sweep, calibration
-from cervipath.patches.recipe import Recipe
+from cervipath.patches.recipe import PatchRecipe
 from cervipath.patches.samples import Indices, Samples
-from cervipath.reports.cohort import INDEX_FILE
+from cervipath.reports.folder_names import INDEX_FILE
 from cervipath.reports.pages import render_page
 from cervipath.support.files import write_atomically
 from cervipath.support.tables import write_table
@@ -52,7 +52,7 @@ def write_patch_evaluation(
     out: Path,
     samples: Samples,
     tests: Sequence[Indices],
-    recipe: Recipe,
+    recipe: PatchRecipe,
     results: Mapping[str, CrossValidation],
 ) -> None:
     first, *others = results

@@ -71,6 +71,7 @@ def _finding(finding: Finding) -> Record:
         "suspicion": _rounded(finding.suspicion, 4),
         "length_um": _rounded(finding.length_um, 1),
         "thickness_um": _rounded(finding.thickness_um, 1),
+        "gland_depth_um": _rounded(finding.gland_depth_um, 1),
         "x_um": _rounded(finding.x_um, 1),
         "y_um": _rounded(finding.y_um, 1),
     }

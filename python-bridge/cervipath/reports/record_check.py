@@ -19,6 +19,12 @@ class _Provenance(TypedDict):
 
 
 @with_config(_STRICT)
+class _Image(TypedDict):
+    pixel_width_um: float
+    pixel_height_um: float
+
+
+@with_config(_STRICT)
 class _Finding(TypedDict):
     number: int
     piece: int
@@ -27,6 +33,7 @@ class _Finding(TypedDict):
     suspicion: NotRequired[float | None]
     length_um: float
     thickness_um: float | None
+    gland_depth_um: NotRequired[float | None]
     x_um: float
     y_um: float
 
@@ -43,6 +50,7 @@ class _Profile(TypedDict):
 
 @with_config(_STRICT)
 class _Result(TypedDict):
+    image: _Image
     grade: _Grade
     score: float
     involvement: float | None

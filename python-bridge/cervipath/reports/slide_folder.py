@@ -3,9 +3,11 @@
 `result.json` is removed first and written last, so a folder that has it is complete and of one run.
 """
 
+from cervipath.reports.windows import Window
 import base64
 import html
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,56 +15,74 @@ import cv2
 import numpy as np
 import orjson
 
-from cervipath.domain.assessment import Grade
 from cervipath.domain.result import SlideResult
 from cervipath.reports.colors import MAP_PALETTE
+from cervipath.reports.evaluation_age import evaluation_state
+from cervipath.reports.folder_names import REPORT_FILE, RESULT_FILE, case_report_path
 from cervipath.reports.label_image import write_label_image
-from cervipath.reports.objects import result_objects
+from cervipath.reports.objects import OBJECTS_FILE, distance_objects, result_objects
 from cervipath.reports.receipts import FAILURE_FILE, listed_folders, read_listed, read_receipt
 from cervipath.reports.record import FORMAT_VERSION, Record, encodable, result_record
 from cervipath.reports.record_check import damage_in
 from cervipath.reports.report import result_report
-from cervipath.reports.review import Review, read_review, with_review
+from cervipath.reports.report_updates import with_place, with_review
+from cervipath.reports.review import read_review
+from cervipath.reports.reviewed import DRAWN_FILE, drawn_objects, read_reviewed, reviewed_result
+from cervipath.slides.annotations import Annotation
 from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import replacing, write_atomically
 
 GRADES = "grades"
 """The kind of results folder."""
-REPORT_FILE = "report.html"
-RESULT_FILE = "result.json"
-SLIDE_FILES = (RESULT_FILE, REPORT_FILE, "objects.geojson", "labels.tif")
+SLIDE_FILES = (RESULT_FILE, REPORT_FILE, OBJECTS_FILE, "labels.tif", DRAWN_FILE)
 _MOST_PICTURE_CHANGE = 0.1
 
 
-def write_slide_folder(folder: Path, result: SlideResult, slide: Slide) -> None:
+def write_slide_folder(
+    folder: Path, result: SlideResult, slide: Slide, drawn: Sequence[Annotation] = ()
+) -> None:
+    """`drawn` holds the margins and the added lesions."""
     check_same_method(folder / RESULT_FILE, not result.provenance.classifier_sha256)
-    report, objects = result_report(result, slide), orjson.dumps(result_objects(result))
+    pixel_um = np.array([result.pixel_width_um, result.pixel_height_um] * 2)
+    around_drawn = [Window(*(each.geometry.bounds * pixel_um).tolist()) for each in drawn]
+    report, objects, record = result_report(result, slide, around_drawn), result_objects(result), result_record(result)
+    if (review := read_review(folder)) or drawn:
+        reviewed = reviewed_result(record, objects, drawn, review)
+        report = with_review(report, record, reviewed)
+        objects["features"] += distance_objects(result, reviewed.margins)
+    evaluation_state(folder.parent)
     with replacing(folder / RESULT_FILE) as scratch:
-        scratch.write_bytes(orjson.dumps(result_record(result)))
+        scratch.write_bytes(orjson.dumps(record))
         (folder / RESULT_FILE).unlink(missing_ok=True)
         write_atomically(folder / REPORT_FILE, report)
-        write_atomically(folder / "objects.geojson", objects)
+        write_atomically(folder / OBJECTS_FILE, orjson.dumps(objects))
         write_label_image(
             folder / "labels.tif", result.labels, result.labels.shape, result.label_size_um, MAP_PALETTE
         )
+        (folder / DRAWN_FILE).unlink(missing_ok=True)
+        if drawn:
+            write_atomically(folder / DRAWN_FILE, drawn_objects(drawn))
         (folder / FAILURE_FILE).unlink(missing_ok=True)
-    show_review(folder)
 
 
 def show_review(folder: Path, rescanned: bool = False) -> None:
     """Bring the report up to date with the folder's `review.json`, which grading never touches."""
-    review, report = read_review(folder), folder / REPORT_FILE
-    if review is not None and report.is_file() and "grade" in (record := read_record(folder)):
-        page = report.read_text(encoding="utf-8", errors="replace")
-        write_atomically(report, with_review(page, review, Grade(record["grade"]), rescanned))
+    review = read_review(folder)
+    if (folder / REPORT_FILE).is_file() and "grade" in (record := read_record(folder)):
+        reviewed = read_reviewed(folder, record, review)
+        _revise_report(folder, lambda page: with_review(page, record, reviewed, rescanned))
 
 
-def remove_review(folder: Path) -> None:
-    """From the report alone."""
+def show_place(folder: Path, name: str, case: str | None) -> None:
+    """Link the report to the worklist and the case. `name` is that of its folder in the results."""
+    case = case and encodable(case)
+    _revise_report(folder, lambda page: with_place(page, name, case, case and case_report_path(case)))
+
+
+def _revise_report(folder: Path, revise: Callable[[str], str]) -> None:
     if (report := folder / REPORT_FILE).is_file():
-        page = report.read_text(encoding="utf-8")
-        write_atomically(report, with_review(page, Review((), ()), Grade.INSUFFICIENT, rescanned=False))
+        write_atomically(report, revise(report.read_text(encoding="utf-8", errors="replace")))
 
 
 def write_failure(folder: Path, slide_name: str, error: str) -> None:
@@ -102,11 +122,8 @@ def add_warning(folder: Path, message: str) -> None:
     write_atomically(
         folder / RESULT_FILE, orjson.dumps(record | {"warnings": [*record.get("warnings", ()), message]})
     )
-    if (report := folder / REPORT_FILE).is_file():
-        page = report.read_text(encoding="utf-8", errors="replace")
-        write_atomically(
-            report, page.replace("</h1>", f'</h1>\n<p class="notice text">{html.escape(message)}</p>', 1)
-        )
+    notice = f'</h1>\n<p class="notice text">{html.escape(message)}</p>'
+    _revise_report(folder, lambda page: page.replace("</h1>", notice, 1))
 
 
 def check_same_method(result_file: Path, from_outlines: bool) -> None:

@@ -4,10 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cervipath.domain.assessment import Grade
+from cervipath.domain.sign_out import TERMS, SignOutTerm
 from cervipath.reports.receipts import Receipt
 from cervipath.reports.record import Record, encodable
-from cervipath.reports.review import read_review
+from cervipath.reports.review import Review, is_overtaken, read_review
+from cervipath.reports.reviewed import Reviewed, read_reviewed
 
+CASE_FILE = "case.txt"
 URGENCY = (Grade.HSIL, Grade.REVIEW, None, Grade.LSIL, Grade.NO_SIL, Grade.INSUFFICIENT)
 """Worst first. A slide with no grade could be anything."""
 
@@ -40,6 +43,19 @@ class SummaryRow(NamedTuple):
     case: str | None = None
     assessed_share: float | None = None
     warnings: str | None = None
+    diagnosis: str | None = None
+    case_diagnosis: str | None = None
+    """The case's, where that need not hold for this slide."""
+    transformation_zone: str | None = None
+    gland_involvement: str | None = None
+    p16: str | None = None
+    longest_hsil_um: float | None = None
+    gland_depth_um: float | None = None
+
+    @property
+    def signed(self) -> SignOutTerm | None:
+        """The last that the pathologist said, of the slide or its case."""
+        return TERMS.get(self.case_diagnosis or self.diagnosis or "")
 
     @property
     def urgency(self) -> tuple[int, float, str]:
@@ -49,29 +65,54 @@ class SummaryRow(NamedTuple):
 
     @property
     def review_is_outdated(self) -> bool:
-        changed = self.grade not in (None, self.grade_at_review, self.reviewed_grade)
-        return bool(self.reviewed_grade and (changed or self.rescanned_since_review))
+        if not self.signed:
+            return False
+        given = self.reviewed_grade or self.signed.grade
+        return bool(self.rescanned_since_review) or is_overtaken(self.grade, self.grade_at_review, given)
 
 
-def summary_row(record: Record, folder: Path, receipt: Receipt | None) -> SummaryRow:
-    row, review = _automatic_row(record, folder.name), read_review(folder)
+class Listing(NamedTuple):
+    """A slide, with all that tables and case reports need."""
+
+    row: SummaryRow
+    reviewed: Reviewed
+
+
+def listing(record: Record, folder: Path, receipt: Receipt | None) -> Listing:
+    review = read_review(folder)
+    reviewed = read_reviewed(folder, record, review)
+    row = _automatic_row(record, folder.name)._replace(
+        case=stored_case(folder, receipt),
+        longest_hsil_um=reviewed.longest_hsil_um,
+        gland_depth_um=reviewed.gland_depth_um,
+    )
+    return Listing(_with_review(row, review, receipt) if review else row, reviewed)
+
+
+def stored_case(folder: Path, receipt: Receipt | None) -> str | None:
+    """An export from QuPath names it in a file of its own."""
     if receipt and receipt.case:
-        row = row._replace(case=encodable(receipt.case))
-    if review is None:
-        return row
+        return encodable(receipt.case)
+    file = folder / CASE_FILE
+    return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else None
+
+
+def _with_review(row: SummaryRow, review: Review, receipt: Receipt | None) -> SummaryRow:
     if receipt or review.rescanned:
         outdated = receipt is not None and receipt.outdated_review == review.decisions_digest
         row = row._replace(rescanned_since_review=outdated or review.rescanned)
-    if review.decisions:
-        last = review.decisions[-1]
+    if own := review.own:
+        row = row._replace(reviewed_grade=own.term.grade, diagnosis=own.term.name)
+    if last := review.latest:
         row = row._replace(
-            reviewed_grade=last.grade,
+            case_diagnosis=last.term.name if last.is_of_case else None,
             grade_at_review=last.automatic_grade,
             reviewer=last.reviewer,
             reviewed_at=last.time.isoformat(),
             comment=last.comment,
+            **last.items,  # type: ignore[arg-type]
         )
-    return row._replace(dismissed_findings=len(review.dismissed))
+    return row._replace(dismissed_findings=sum(each.is_dismissal for each in review.marks))
 
 
 def _automatic_row(record: Record, folder: str) -> SummaryRow:

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 
+from cervipath.networks.extras import missing_modules
 from cervipath.service import result_routes
 from cervipath.service.bodies import BYTES, RawBody, takes
 from cervipath.service.cell_routes import cell_routes
@@ -16,6 +17,7 @@ from cervipath.service.jobs import Jobs
 from cervipath.service.patch_routes import patch_routes
 from cervipath.service.refusals import REFUSALS
 from cervipath.service.schemas import PROTOCOL, ClassifierFacts, Version
+from cervipath.service.training_routes import training_routes
 from cervipath.support.version import __version__
 
 _DESCRIPTION = (
@@ -47,7 +49,7 @@ def make_app(token: str, port: int) -> FastAPI:
     @app.get("/version", tags=["Setting up"])
     async def version() -> Version:
         """A client goes on only if it speaks this `protocol`."""
-        return Version(version=__version__, protocol=PROTOCOL)
+        return Version(version=__version__, protocol=PROTOCOL, trains_networks=not missing_modules("train"))
 
     @app.post("/classifiers", tags=["Setting up"], openapi_extra=takes(BYTES))
     def upload_classifier(content: RawBody, name: str) -> ClassifierFacts:
@@ -56,6 +58,7 @@ def make_app(token: str, port: int) -> FastAPI:
 
     for router in (
         starting_routes(jobs, classifiers),
+        training_routes(jobs, classifiers),
         patch_routes(jobs),
         cell_routes(jobs),
         running_routes(jobs),

@@ -24,7 +24,7 @@ def pack(folder: Path, pattern: str = "**/*") -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for file in sorted(path for path in folder.glob(pattern) if path.is_file()):
-            archive.write(file, file.relative_to(folder))
+            archive.writestr(file.relative_to(folder).as_posix(), file.read_bytes())
     return content.getvalue()
 
 

@@ -18,9 +18,9 @@ from cervipath.support.errors import CervipathError
 MOST_JOBS = 8
 _ABANDONED_AFTER_S = 600
 
-Work = Callable[["Job"], bytes]
+Work = Callable[["BridgeJob"], bytes]
 
-running_job: ContextVar["Job | None"] = ContextVar("running_job", default=None)
+running_job: ContextVar["BridgeJob | None"] = ContextVar("running_job", default=None)
 _log = logging.getLogger(__name__)
 
 
@@ -28,7 +28,7 @@ class CancelledError(Exception):
     """Unwinds a job's threads."""
 
 
-class Job:
+class BridgeJob:
     def __init__(self, work: Work, media_type: str) -> None:
         self.id, self.media_type = secrets.token_hex(8), media_type
         self._state = JobState(id=self.id)
@@ -126,7 +126,7 @@ class Job:
 
 class Jobs:
     def __init__(self) -> None:
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, BridgeJob] = {}
         self._lock = threading.Lock()
 
     def start(self, work: Work, media_type: str) -> JobState:
@@ -134,11 +134,11 @@ class Jobs:
             self._jobs = {job.id: job for job in self._jobs.values() if not job.is_unwanted}
             if len(self._jobs) >= MOST_JOBS:
                 raise HTTPException(429, f"{MOST_JOBS} jobs are open. Wait for one to end, or cancel it.")
-            job = Job(work, media_type)
+            job = BridgeJob(work, media_type)
             self._jobs[job.id] = job
         return JobState(id=job.id)
 
-    def __getitem__(self, job_id: str) -> Job:
+    def __getitem__(self, job_id: str) -> BridgeJob:
         job = self._jobs.get(job_id)
         if job is None or job.is_unwanted:
             raise HTTPException(404, "There is no such job. It was deleted, or not polled for ten minutes.")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from cervipath.service.archives import ZIP, pack, scratch_folder
 from cervipath.service.bodies import BYTES, RawBody, takes
-from cervipath.service.jobs import Job, Jobs
+from cervipath.service.jobs import BridgeJob, Jobs
 from cervipath.service.schemas import Image, JobState
 from cervipath.service.supplied_slide import SuppliedSlide
 from cervipath.service.uploads import Uploads
@@ -60,7 +60,7 @@ def add_model_routes(
 def _start(jobs: Jobs, image: Image, apply: Callable[..., object], model: object) -> JobState:
     """The result is a zip of what `apply(slide, model, out=, progress=)` writes."""
 
-    def work(job: Job) -> bytes:
+    def work(job: BridgeJob) -> bytes:
         if image.icc_applied:
             job.warn(f"{image.name} is read through an ICC profile, and training images are not.")
         with scratch_folder() as folder:

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from cervipath.patches.stain import Stains
-from cervipath.service.jobs import Job, Jobs
+from cervipath.service.jobs import BridgeJob, Jobs
 from cervipath.service.networks import ModelRequest, add_model_routes
 from cervipath.service.schemas import JobState
 from cervipath.service.supplied_slide import SuppliedSlide
@@ -34,7 +34,7 @@ def patch_routes(jobs: Jobs) -> APIRouter:
 
         model = models[request.model]
 
-        def work(job: Job) -> bytes:
+        def work(job: BridgeJob) -> bytes:
             patch = explain(SuppliedSlide(request.image, job), model, request.x, request.y, request.stains)
             assert patch.activation is not None
             picture = base64.b64encode(png(activation_colors(patch.activation, _MAP_PX))).decode()

@@ -1,13 +1,24 @@
 """Turning the results that a client keeps into a results folder."""
 
 import os
+import shutil
+from pathlib import Path, PurePosixPath
 
+import orjson
 from fastapi import APIRouter, Response
 
-from cervipath.reports.cohort import folder_name, write_cohort
-from cervipath.reports.slide_folder import show_review, write_failure
+from cervipath.reports.case_report import case_text, write_case_reports
+from cervipath.reports.cases import Case
+from cervipath.reports.cohort import read_listings, write_cohort
+from cervipath.reports.folder_names import INDEX_FILE, case_report_path, folder_name
+from cervipath.reports.record import encodable
+from cervipath.reports.slide_folder import read_record, show_place, show_review, slide_folders, write_failure
+from cervipath.reports.summary import stored_case
 from cervipath.service.archives import ZIP, pack, scratch_folder, unpack
 from cervipath.service.bodies import RawBody, gives, takes
+from cervipath.service.schemas import CasesRequest
+from cervipath.slides.cases import find_cases
+from cervipath.slides.inputs import FileInput, Place
 from cervipath.support.errors import CervipathError
 from cervipath.workflows.evaluating import evaluate
 
@@ -29,12 +40,60 @@ def slide_folder(files: RawBody, slide: str, error: str | None = None) -> Respon
         return Response(pack(out), media_type=ZIP)
 
 
+@router.post("/cases", responses={200: {"content": {"application/json": {}}}})
+def cases(request: CasesRequest) -> list[str | None]:
+    """Each image's case, as `cervipath grade` finds it with `--case-key` or `--case-pattern`."""
+    images = [
+        FileInput(
+            each.name,
+            Place(Path(), None, each.name, PurePosixPath(each.path).parts[:-1]),
+            Path(),
+            None,
+            each.metadata,
+        )
+        for each in request.images
+    ]
+    found = find_cases(images, request.key or None, request.pattern or None)
+    return [encodable(found[each.name]) if each.name in found else None for each in images]
+
+
+@router.post("/case", response_class=Response, openapi_extra=takes(ZIP))
+def case_folders(folders: RawBody) -> Response:
+    """Takes the folders of one case's slides, each with `case.txt`, and perhaps `failure.json`.
+
+    Returns them under their proper names, with the reports brought up to date, and the case's report if
+    it has a name. `case.json` has the text for the lab's system and each folder's measurements.
+    """
+    with scratch_folder() as given, scratch_folder() as out:
+        unpack(folders, given)
+        names = {each.name: folder_name(read_record(each)["slide"]) for each in slide_folders(given)}
+        if not names or len(set(names.values())) < len(names):
+            raise CervipathError("Send one folder for each of the case's slides.")
+        for old, name in names.items():
+            folder = Path(shutil.move(given / old, out / name))
+            show_review(folder)
+            show_place(folder, name, stored_case(folder, None))
+        case = Case(read_listings(out))
+        write_case_reports(out, [case])
+        measured = {
+            row.folder: [each._asdict() for each in reviewed.margins] for row, reviewed in case.slides
+        }
+        record = {
+            "report": case_report_path(case.name),
+            "text": case_text(case),
+            "folders": names,
+            "margins": {old: measured[name] for old, name in names.items()},
+        }
+        (out / "case.json").write_bytes(orjson.dumps(record))
+        return Response(pack(out), media_type=ZIP)
+
+
 @router.post("/summary", response_class=Response, openapi_extra=takes(ZIP))
 def summary(folders: RawBody) -> Response:
-    """Takes slides' folders, of which the JSON files suffice. Returns `summary.csv` and `index.html`."""
+    """Takes slides' folders, which need no report or label map. Returns the tables and `index.html`."""
     with scratch_folder() as out:
         unpack(folders, out)
-        write_cohort(out)
+        write_cohort(out, with_case_reports=False)
         return Response(pack(out, "*"), media_type=ZIP)
 
 
@@ -46,10 +105,11 @@ def evaluation(files: RawBody) -> Response:
         tables = [path for path in out.iterdir() if path.is_file()]
         if len(tables) != 1:
             raise CervipathError("Send exactly one table of diagnoses beside the slides' folders.")
+        (out / INDEX_FILE).touch()  # so that the page links to the client's worklist
         try:
             evaluate(out, tables[0])
         except CervipathError as error:
             # The user knows the table by its name, and nothing of the scratch folder.
             raise CervipathError(str(error).replace(f"{out}{os.sep}", "")) from error
         tables[0].unlink()
-        return Response(pack(out, "*"), media_type=ZIP)
+        return Response(pack(out, "evaluation.*"), media_type=ZIP)

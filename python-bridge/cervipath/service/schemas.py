@@ -42,16 +42,18 @@ class AnnotatedImage(_Request):
     annotations: list[dict[str, Any]] = Field(description="GeoJSON features, as QuPath exports them.")
     diagnosis: Diagnosis | None = None
     patient: str = Field(default="", max_length=1000, description="A patient's images are held out together.")
+    review: dict[str, Any] | None = Field(default=None, description="Its `review.json`, which teaches too.")
+    assessed_share: float | None = Field(default=None, description="From its `result.json`.")
 
-    @field_validator("annotations")
+    @field_validator("annotations", "review")
     @classmethod
-    def _within_limits(cls, annotations: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _within_limits(cls, content: Any) -> Any:
         """No other field is free in shape."""
-        check_nesting(annotations)
-        return annotations
+        check_nesting(content)
+        return content
 
 
-class Cells(_Request):
+class CellRectangle(_Request):
     """A rectangle of the grid whose spacing is the classifier's `cell_size_um`."""
 
     x: Position
@@ -66,7 +68,7 @@ class GradeRequest(_Request):
 
 
 class ClassifyRequest(GradeRequest):
-    cells: Cells
+    cells: CellRectangle
 
 
 class TrainRequest(_Request):
@@ -78,6 +80,22 @@ class TrainRequest(_Request):
     seed: int = Field(default=0, ge=0, lt=2**63)
 
 
+class TeachRequest(TrainRequest):
+    current: Sha256 | None = Field(default=None, description="The model in use, to compare the new one with.")
+
+
+class NamedImage(_Request):
+    name: str = Field(max_length=1000)
+    path: str = Field(default="", max_length=5000, description="For a pattern with `/`. It is never opened.")
+    metadata: dict[str, str] = {}
+
+
+class CasesRequest(_Request):
+    images: list[NamedImage] = Field(min_length=1)
+    key: str | None = None
+    pattern: str | None = Field(default=None, max_length=1000)
+
+
 class NotesRequest(_Request):
     classifier: Sha256
     images: list[AnnotatedImage] = Field(min_length=1, description="Those that it was trained on.")
@@ -86,12 +104,22 @@ class NotesRequest(_Request):
 class Version(BaseModel):
     version: str
     protocol: int
+    trains_networks: bool = Field(description="The `train` extra is installed.")
 
 
 class TissueClass(BaseModel):
     name: str
     color: tuple[int, int, int]
     held_out_accuracy: float | None
+
+
+class HeldOut(BaseModel):
+    """The patients that set the operating point, and how they fare at it."""
+
+    high_grade: int
+    high_grade_flagged: int
+    benign: int
+    benign_cleared: int
 
 
 class ClassifierFacts(BaseModel):
@@ -101,6 +129,10 @@ class ClassifierFacts(BaseModel):
     training_slides: list[str] | None
     needs_notes: bool = Field(description="It cannot tell an unfamiliar slide until `notes` has run on it.")
     cannot_grade: str | None = Field(description="Why its classes are unfit for grading, if they are.")
+    recipe: str | None
+    synthetic: bool
+    operating_point: float = Field(description="The probability of HSIL from which tissue is flagged.")
+    held_out: HeldOut
 
 
 class WantedRegion(BaseModel):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cervipath.domain.region import Region
-from cervipath.service.jobs import Job
+from cervipath.service.jobs import BridgeJob
 from cervipath.service.schemas import Image
 from cervipath.slides.pixel_size import LARGEST_UM, SMALLEST_UM
 from cervipath.slides.slide import Level, Rgb, Slide
@@ -15,7 +15,7 @@ _LONGEST_SIDE_MM = 160
 
 
 class SuppliedSlide(Slide):
-    def __init__(self, image: Image, job: Job, index: int = 0) -> None:
+    def __init__(self, image: Image, job: BridgeJob, index: int = 0) -> None:
         levels = [Level(level.width, level.height, level.downsample) for level in image.levels]
         sizes = image.pixel_width_um, image.pixel_height_um
         super().__init__(image.name, levels, *sizes)

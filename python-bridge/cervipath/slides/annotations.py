@@ -13,6 +13,7 @@ import numpy as np
 import shapely
 import shapely.geometry
 
+from cervipath.domain.margins import is_for_report, is_missed_hsil, margin_named
 from cervipath.domain.names import tidy_name
 from cervipath.domain.tissue import Tissue, tissue_named
 from cervipath.slides.slide import Slide
@@ -79,6 +80,22 @@ def parse_annotations(document: Any) -> list[Annotation]:
         except _MALFORMED as error:
             raise ValueError(f"object {number} is not a valid GeoJSON feature: {error}") from error
     return annotations
+
+
+def for_report(annotations: Sequence[Annotation], slide: Slide) -> list[Annotation]:
+    """The margins and added lesions among them. The slide is warned of any that cannot be measured."""
+    kept, frame = [], shapely.box(0, 0, slide.width, slide.height).buffer(max(slide.width, slide.height) / 10)
+    for each in annotations:
+        is_known = margin_named(each.class_name) or is_missed_hsil(each.class_name)
+        if is_known and each.geometry.intersects(frame):
+            kept.append(each)
+        elif is_for_report(each.class_name):
+            cause = (
+                "lies off the image" if is_known else "is not an ectocervical, endocervical or deep margin"
+            )
+            slide.warnings.append(f"In {slide.name}, {each.class_name} {cause}, and was not measured.")
+            warnings.warn(slide.warnings[-1], CervipathWarning, stacklevel=2)
+    return kept
 
 
 def is_result(class_name: str | None, metadata: Container[str]) -> bool:

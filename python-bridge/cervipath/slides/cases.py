@@ -11,7 +11,9 @@ from cervipath.slides.manifest import CASE_HEADINGS, PATIENT_HEADINGS
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.tables import plain, spellings
 
-CASE_FIRST = (*CASE_HEADINGS, *PATIENT_HEADINGS)
+CASE_METADATA = "Cervipath case"
+"""Where the extension notes the case that it found for an image."""
+CASE_FIRST = (*CASE_HEADINGS, *PATIENT_HEADINGS, CASE_METADATA)
 PATIENT_FIRST = (*PATIENT_HEADINGS, *CASE_HEADINGS)
 
 

@@ -39,6 +39,8 @@ class Input(Protocol):
     """The project reads it through its ICC profile."""
     manifest: Path | None
     """The table that lists it, with links followed."""
+    results_folder: Path | None
+    """Where a project keeps its result and review."""
 
     @property
     def annotations(self) -> Sequence[Annotation]:
@@ -64,6 +66,7 @@ class FileInput:
     drawn: Sequence[Annotation] | None = None
     """A project's annotations, which take the place of any beside the file."""
     manifest: Path | None = None
+    results_folder: Path | None = None
 
     @cached_property
     def annotations(self) -> Sequence[Annotation]:
@@ -98,6 +101,7 @@ class ProjectInput:
         self._project, self._entry = project, entry
         self.name, self.metadata, self.icc = entry.name, entry.metadata, entry.icc
         self.place = Place(project.path.resolve(), entry.id, entry.name, _parts(project.path))
+        self.results_folder: Path | None = entry.results_folder
 
     @property
     def annotations(self) -> Sequence[Annotation]:
@@ -108,7 +112,10 @@ class ProjectInput:
 
     def detached(self, name: str, annotated: bool) -> FileInput:
         source = self._entry.source
-        path, drawn = source.locate(name, self._project.finder), self.annotations if annotated else ()
+        path, drawn = (
+            source.locate(name, self._project.finder),
+            self.annotations if annotated or self._entry.has_margins else (),
+        )
         return FileInput(name, self.place, path.absolute(), icc=self.icc, source=source, drawn=drawn)
 
 

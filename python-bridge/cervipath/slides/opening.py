@@ -8,7 +8,7 @@ from pathlib import Path
 from cervipath.domain.names import IMAGE_SUFFIXES, SLIDE_SUFFIXES
 from cervipath.domain.region import Region
 from cervipath.slides.companions import dicom_series, first_bytes, is_mirax_folder, slide_files
-from cervipath.slides.finding import slides_under
+from cervipath.slides.folder_search import slides_under
 from cervipath.slides.pixel_size import AssumedPixelSize
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.slides.tiled import unreadable

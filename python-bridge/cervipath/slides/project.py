@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cervipath.domain.margins import is_for_report
 from cervipath.slides.annotations import on_plane
 from cervipath.slides.moved_images import ImageFinder
 from cervipath.slides.opening import PathLike, as_paths
@@ -44,14 +45,22 @@ class ProjectImage:
             filter(os.path.exists, (self._folder / "data.qpdata", self._folder / "data.qpdata.bkp")), None
         )
 
-    def _summarised_annotations(self) -> int:
+    def _summary(self, counts: str) -> dict[str, int]:
         """QuPath writes a summary whenever it saves an image."""
         try:
-            return int(
-                read_json(self._folder / "summary.json", 10)["hierarchy"]["objectTypeCounts"]["Annotations"]
-            )
+            return dict(read_json(self._folder / "summary.json", 10)["hierarchy"][counts])
         except (OSError, ValueError, LookupError, TypeError):
-            return 0
+            return {}
+
+    @property
+    def has_margins(self) -> bool:
+        """Or added lesions. It is known without starting QuPath."""
+        return any(map(is_for_report, self._summary("annotationClassificationCounts")))
+
+    @property
+    def results_folder(self) -> Path:
+        """Where the extension keeps its result and review."""
+        return self._folder / "cervipath"
 
     @property
     def path(self) -> Path:
@@ -62,7 +71,7 @@ class ProjectImage:
     def objects(self) -> list[ProjectAnnotation]:
         """Every annotation: the user's, and those that Cervipath added."""
         objects = self._project.objects_by_image.get(self.id, [])
-        if self.data_file is None and (count := self._summarised_annotations()):
+        if self.data_file is None and (count := self._summary("objectTypeCounts").get("Annotations")):
             raise CervipathError(
                 f"{self.name} had {count} annotations, but {self._folder / 'data.qpdata'} is missing. "
                 "Restore it from a backup, or remove the image from the project."

@@ -100,21 +100,21 @@ class Slide(ABC):
     def overview(self, pixel_size_um: float) -> Rgb:
         """The whole slide at a coarse pixel size, averaged so that nothing small is stepped over."""
         if pixel_size_um not in self._overviews:
-            self._overviews[pixel_size_um] = self._average_down(pixel_size_um)
+            self._overviews[pixel_size_um] = self.averaged(self.extent(pixel_size_um), pixel_size_um)
         return self._overviews[pixel_size_um]
 
-    def _average_down(self, pixel_size_um: float) -> Rgb:
+    def averaged(self, region: Region, pixel_size_um: float) -> Rgb:
+        """As `read`, but with each pixel the mean of those that it covers."""
         index = self._level_for(pixel_size_um)
         stored_um = self.pixel_size_um * self.levels[index].downsample
         factor = max(1, round(pixel_size_um / stored_um))
-        extent = self.extent(pixel_size_um)
-        rgb = np.empty((extent.height, extent.width, 3), np.uint8)
+        rgb = np.empty((region.height, region.width, 3), np.uint8)
 
         def fill(tile: Region) -> None:
             fine = self._resample(index, tile.scaled(factor), pixel_size_um / factor)
-            rgb[tile.slices] = cv2.resize(fine, (tile.width, tile.height), interpolation=cv2.INTER_AREA)
+            rgb[tile.relative_to(region).slices] = cv2.resize(fine, tile[2:], interpolation=cv2.INTER_AREA)
 
-        list(map_in_threads(fill, extent.tiles(max(1, 1024 // factor))))
+        list(map_in_threads(fill, region.tiles(max(1, 1024 // factor))))
         return rgb
 
     def _level_for(self, pixel_size_um: float) -> int:

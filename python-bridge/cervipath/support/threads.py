@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import TypeVar
 
-from cervipath.support.allowance import given_cores
+from cervipath.support.machine_limits import given_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -41,10 +41,12 @@ def score_held_out(
     for done, scores in enumerate(map_in_threads(lambda each: _scores(*each), images)):
         progress("Calibrating", done + 1, len(images))
         for score in scores:
-            by_patient[images[done][0].group, score.diagnosis].append(score[1:])
+            image = images[done][0]
+            by_patient[image.group, score.diagnosis, bool(image.case)].append(score[1:])
+    # A case's lesion is on the most suspicious of its slides.
     return [
-        Score(diagnosis, *np.median(each, axis=0).round(4).tolist())
-        for (_, diagnosis), each in by_patient.items()
+        Score(diagnosis, *(np.max(each, 0) if is_of_case else np.median(each, 0)).round(4).tolist())
+        for (_, diagnosis, is_of_case), each in by_patient.items()
     ]
 
 

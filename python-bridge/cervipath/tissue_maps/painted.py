@@ -1,5 +1,6 @@
 """The areas that a user has painted, ready to learn from."""
 
+from cervipath.domain.margins import margin_named
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ import shapely
 from numpy.typing import NDArray
 
 from cervipath.domain.diagnosis import Diagnosis, diagnosis_of
+from cervipath.domain.names import digest
 from cervipath.domain.tissue import Tissue
 from cervipath.slides.annotations import Annotation, polygons_in, warn_if_off_image
 from cervipath.slides.appearance import Appearance, measure_appearance
@@ -33,6 +35,14 @@ class TrainingImage:
     diagnosis: Diagnosis | None = None
     patient: str = ""
     """Images that share one are held out together."""
+    case: str = ""
+    """Set where the diagnosis is a case's, whose lesion need be on only one of the images that share this."""
+
+    @property
+    def lesson_digest(self) -> str:
+        """It changes when there is something new to learn from the image."""
+        shapes = sorted((each.class_name or "", each.geometry.wkb_hex) for each in self.annotations)
+        return digest(repr((shapes, self.diagnosis and self.diagnosis.value, self.case)))
 
     @property
     def group(self) -> str:
@@ -89,7 +99,7 @@ def training_notes(images: list[TrainingImage], painted: list[Painted], pixel_si
 
 def unused_annotations(images: Sequence[TrainingImage]) -> dict[str, int]:
     annotations = (annotation for image in images for annotation in image.annotations)
-    unused = Counter(each.class_name or "(no class)" for each in annotations if each.tissue is None)
+    unused = Counter(each.class_name or "(no class)" for each in annotations if each.tissue is None and not margin_named(each.class_name))
     if unused:
         listing = ", ".join(f"{name} ({count})" for name, count in unused.most_common())
         _warn(f"Annotations of unknown classes were not used: {listing}. The classes are {CLASS_NAMES}.")

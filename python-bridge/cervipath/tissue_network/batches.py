@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cervipath.domain.diagnosis import Diagnosis
 from cervipath.domain.tissue import Tissue
-from cervipath.networks.augmentation import as_another_lab
+from cervipath.networks.augmentation import as_another_lab, turning
 from cervipath.slides.slide import Rgb
 from cervipath.tissue_network.fields import SIDE, UNSTAINED, Field, Fields, Labels
 from cervipath.tissue_network.model import STEP
@@ -93,12 +93,7 @@ class Batches:
 
 
 def _augmented(rgb: Rgb, labels: Labels, side: int, random: Generator) -> tuple[Rgb, Labels]:
-    angle = random.uniform(0, 360) if random.random() < 0.6 else 90.0 * random.integers(4)
-    scale = np.exp(random.uniform(-0.2, 0.15))
-    move = np.asarray(cv2.getRotationMatrix2D(((SIDE - 1) / 2,) * 2, angle, scale), np.float64)
-    move[:, 2] += (side - SIDE) / 2 + random.integers(-16, 17, 2)
-    if random.random() < 0.5:
-        move[0] = (0, 0, side - 1) - move[0]
+    move = turning(SIDE, side, random)
     border = cv2.BORDER_CONSTANT if random.random() < _GLASS_BORDER_SHARE else cv2.BORDER_REFLECT
     glass = (int(random.integers(225, 256)),) * 3
     moved = cv2.warpAffine(rgb, move, (side, side), borderMode=border, borderValue=glass)

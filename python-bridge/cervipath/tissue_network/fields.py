@@ -78,7 +78,9 @@ class Fields:
         ):
             self.all += [self._stored(index, *part) for part in parts]
             progress("Reading slides", index + 1, len(self.images))
-        self._digest.update(repr([(each.name, each.diagnosis, each.group) for each in self.images]).encode())
+        self._digest.update(
+            repr([(each.name, each.diagnosis, each.group, each.case) for each in self.images]).encode()
+        )
         return self._digest.hexdigest()
 
     def add(self, index: int, corners: Sequence[Sequence[int]], shows_diagnosis: bool) -> list[Field]:
@@ -110,7 +112,7 @@ class Fields:
         image, random = self.images[index], np.random.default_rng([seed, index])
         with image.open() as slide:
             extent, mask = slide.extent(PIXEL_SIZE_UM), find_tissue(slide)
-            is_single = max(extent[2:]) <= _LARGEST_SINGLE_FIELD
+            is_single = max(extent[2:]) <= _LARGEST_SINGLE_FIELD and not image.case
             if is_single:
                 corners = [((extent.width - SIDE) // 2, (extent.height - SIDE) // 2)]
             else:

@@ -1,7 +1,5 @@
 """Gradient descent on fields. Each step has its own seed, so a resumed run equals an unbroken one."""
 
-import copy
-import math
 import time
 from collections.abc import Collection
 from pathlib import Path
@@ -10,7 +8,8 @@ from typing import Any, NamedTuple
 import torch
 
 from cervipath.networks.checkpoints import load_checkpoint, save_checkpoint
-from cervipath.networks.device import device, has_bfloat16
+from cervipath.networks.device import device, mixed_precision
+from cervipath.networks.optimising import averaging_copy, rate_share, update_average
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress
 from cervipath.tissue_network.architecture import Segmenter
@@ -21,8 +20,6 @@ from cervipath.tissue_network.mining import Mined, mine
 from cervipath.tissue_network.recipe import NetworkRecipe
 
 _CHECKPOINT_INTERVAL_S = 20
-_WARM_UP_SHARE = 0.08
-_AVERAGED_SHARE = 0.08
 
 
 class Stage(NamedTuple):
@@ -48,7 +45,7 @@ class Fitting:
     ) -> None:
         self._network, self._store, self._stage, self._recipe = network.to(device()), store, stage, recipe
         self._seed, self._checkpoint = seed, checkpoint
-        self._average = copy.deepcopy(network).requires_grad_(False)
+        self._average = averaging_copy(network)
         groups = [
             {"params": [each for each in part.parameters() if each.requires_grad]}
             for part in (network.backbone, network.decoder)
@@ -62,13 +59,22 @@ class Fitting:
         stage, saved_at = self._stage, time.monotonic()
         if self._checkpoint and self._checkpoint.exists():
             self._resume(self._checkpoint)
-        batches, in_bfloat16 = self._batches(), has_bfloat16()
+        batches = self._batches()
         while self._step < stage.steps:
             if len(self._rounds) < sum(share * stage.steps <= self._step for share in stage.mining_at):
-                self._take(mine(self._average, self._store, stage.images, (self._seed, self._step), progress))
+                self._take(
+                    mine(
+                        self._average,
+                        self._store,
+                        stage.images,
+                        stage.new,
+                        (self._seed, self._step),
+                        progress,
+                    )
+                )
                 batches = self._batches()
             progress(stage.title, self._step, stage.steps)
-            self._descend(batches, in_bfloat16)
+            self._take_step(batches)
             self._step += 1
             if self._checkpoint and (
                 self._step == stage.steps or time.monotonic() - saved_at > _CHECKPOINT_INTERVAL_S
@@ -79,16 +85,15 @@ class Fitting:
         progress(stage.title, stage.steps, stage.steps)
         return self._average.eval()
 
-    def _descend(self, batches: Batches, in_bfloat16: bool) -> None:
+    def _take_step(self, batches: Batches) -> None:
         recipe, steps = self._recipe, self._stage.steps
-        rising = min(1, (self._step + 1) / (_WARM_UP_SHARE * steps))
-        share = self._stage.rate_share * rising * (1 + math.cos(math.pi * self._step / steps)) / 2
+        share = self._stage.rate_share * rate_share(self._step, steps)
         for group, rate in zip(
             self._optimiser.param_groups, (recipe.backbone_rate, recipe.decoder_rate), strict=True
         ):
             group["lr"] = share * rate
         batch = batches.batch(self._seed, self._step, recipe.crop_px)
-        with torch.autocast(device().type, torch.bfloat16, enabled=in_bfloat16):
+        with mixed_precision():
             logits = _in_fours(self._network.train(), torch.from_numpy(batch.rgb).to(device()))
         loss = batch_loss(logits.float(), batch)
         if not loss.isfinite():
@@ -97,10 +102,7 @@ class Fitting:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 2)
         self._optimiser.step()
-        pairs = zip(self._average.state_dict().values(), self._network.state_dict().values(), strict=True)
-        for average, now in pairs:
-            if now.is_floating_point():
-                average.lerp_(now, 1 / max(1, _AVERAGED_SHARE * min(steps, 2 * self._step)))
+        update_average(self._average, self._network, self._step, steps)
 
     def _take(self, found: list[Mined]) -> None:
         """Mistakes gather from round to round, but each slide's lesion is chosen afresh."""

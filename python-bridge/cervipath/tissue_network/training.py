@@ -59,14 +59,18 @@ def train(
     torch.set_num_threads(usable_cores())
     with closing(Fields(usable, painted, recipe.most_fields, checkpoints)) as store:
         terms = store.gather(seed, progress), recipe, seed, start and start.sha256, weights, __version__
-        serious = {index for index, image in enumerate(usable) if image.diagnosis == Diagnosis.HSIL}
+        lesions = {each.case or at: at for at, each in enumerate(usable) if each.diagnosis == Diagnosis.HSIL}
+        serious = set(lesions.values())
         check_enough(store.all, serious, start)
         key = hashlib.sha256(repr(terms).encode()).hexdigest()[:16]
         run = _Run(store, painted, recipe, seed, checkpoints and checkpoints / key, progress)
         model = run.continued(start or run.first_stage(weights))
     notes = training_notes(usable, painted, PIXEL_SIZE_UM)
+    notes["lessons"] = (start.notes.get("lessons", {}) if start else {}) | {
+        each.name: each.lesson_digest for each in usable
+    }
     if start:
-        notes = _with_earlier(notes, start.notes)
+        notes.update(_with_earlier(notes, start.notes))
     notes["seed"], notes["unused_annotations"] = seed, unused
     return model.with_notes(**notes)
 
@@ -108,6 +112,10 @@ class _Run:
         new = {index for index, image in enumerate(images) if image.name not in known}
         seen = {image.group for image in images if image.name in known}
         unseen = {index for index in new if images[index].group not in seen}
+        taught = earlier.notes.get("lessons", {})
+        new |= {
+            at for at, each in enumerate(images) if taught.get(each.name) not in (None, each.lesson_digest)
+        }
         scores = score_held_out(
             [(images[i], self._painted[i], earlier) for i in sorted(unseen)], self._progress
         )

@@ -5,19 +5,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cervipath.reports.cases import CaseRow
-from cervipath.reports.cohort import CASES_FILE, INDEX_FILE, SUMMARY_FILE, case_table, write_cohort
+from cervipath.reports.cases import CaseRow, MarginRow
+from cervipath.reports.cohort import case_table, write_cohort
+from cervipath.reports.folder_names import CASES_FILE, INDEX_FILE, MARGINS_FILE, SUMMARY_FILE
 from cervipath.reports.slide_folder import GRADES, SLIDE_FILES
 from cervipath.reports.summary import SummaryRow
 from cervipath.slides.cases import find_cases
-from cervipath.slides.inputs import Input, find_inputs
+from cervipath.slides.inputs import FileInput, Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.support.progress import Progress, no_progress
 from cervipath.tissue_maps.model import TissueModel, tissue_table
-from cervipath.workflows.grading import grade_slide
+from cervipath.workflows.grading import grade_slide, margins_beside
 from cervipath.workflows.inputs import loaded
 from cervipath.workflows.outlines import grade_outlines
-from cervipath.workflows.running.job import Job, Resources
+from cervipath.workflows.running.job import CohortJob, Resources
 from cervipath.workflows.running.runner import run_job
 from cervipath.workflows.tissue_models import load_classifier
 
@@ -61,24 +62,30 @@ def grade_inputs(
 ) -> list[SummaryRow]:
     if classifier:
         tissue_table(classifier)
-    job = Job(
+    job = CohortJob(
         kind=GRADES,
         stage="Grading slides",
         work=partial(_grade, classifier),
         files=SLIDE_FILES,
         settings={"classifier": classifier.sha256, "classifier_name": classifier.name} if classifier else {},
         summarise=write_cohort,
-        summaries=(SUMMARY_FILE, INDEX_FILE, *case_table(out / CASES_FILE, CaseRow._fields, bool(cases))),
+        summaries=(
+            SUMMARY_FILE,
+            INDEX_FILE,
+            *case_table(out / CASES_FILE, CaseRow._fields, bool(cases)),
+            *case_table(out / MARGINS_FILE, MarginRow._fields, False),
+        ),
         annotated=classifier is None,
         on_gpu=bool(classifier and classifier.on_gpu),
     )
     return run_job(job, images, out, cases, resources, progress)
 
 
-def _grade(classifier: TissueModel | None, image: Input, folder: Path, progress: Progress) -> None:
+def _grade(classifier: TissueModel | None, image: FileInput, folder: Path, progress: Progress) -> None:
     if classifier is None:
         with image.open() as slide:
             grade_outlines(slide, image.annotations, out=folder)
     else:
         with image.open(classifier.notes.get("icc")) as slide:
-            grade_slide(slide, classifier, out=folder, progress=progress)
+            drawn = margins_beside(image.path, slide) if image.drawn is None else image.drawn
+            grade_slide(slide, classifier, out=folder, annotations=drawn, progress=progress)

@@ -8,7 +8,7 @@ from pathlib import Path
 from cervipath.domain.diagnosis import Diagnosis
 from cervipath.evaluation.outcome import Evaluation
 from cervipath.evaluation.splits import grouped_folds
-from cervipath.evaluation.truth import Case, match_cases, read_truth
+from cervipath.evaluation.truth import TruthRow, match_rows, read_truth
 from cervipath.reports.evaluation import write_evaluation
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
@@ -48,7 +48,7 @@ def cross_validate(
     cases, images = read_truth(Path(truth)), find_inputs(inputs, pixel_size_um, images_in)
     split, rows = (
         split_inputs(images, cases, by, folds, seed),
-        match_cases([each.name for each in images], cases),
+        match_rows([each.name for each in images], cases),
     )
     check_folder(Path(out))
     evaluations = {}
@@ -79,11 +79,11 @@ def cross_validate(
 
 
 def split_inputs(
-    images: Sequence[Input], cases: list[Case], by: str, folds: int, seed: int
+    images: Sequence[Input], cases: list[TruthRow], by: str, folds: int, seed: int
 ) -> list[list[Input]]:
     if by not in ("patient", "slide", "lab") or folds < 2:
         raise CervipathError("Split by patient, slide or lab, into 2 folds or more.")
-    matched = match_cases([each.name for each in images], cases)
+    matched = match_rows([each.name for each in images], cases)
     if unplaced := [each.name for each in images if not getattr(matched.get(each.name), by, "")]:
         raise CervipathError(
             f"The table gives no {by} for {len(unplaced)} images, such as {unplaced[0]}. "

@@ -8,7 +8,7 @@ from cervipath.domain.tissue import Tissue
 from cervipath.evaluation.agreement import Pair
 from cervipath.evaluation.leakage import TrainingSet
 from cervipath.evaluation.outcome import Evaluation
-from cervipath.evaluation.truth import Case, match_cases, read_truth, unmatched_cases
+from cervipath.evaluation.truth import TruthRow, match_rows, read_truth, unmatched_rows
 from cervipath.reports.evaluation import write_evaluation
 from cervipath.reports.record import Record
 from cervipath.reports.slide_folder import graded_folders, read_record
@@ -31,8 +31,8 @@ def read_records(results: Path) -> dict[str, Record]:
     return {folder.name: read_record(folder) for folder in graded_folders(results)}
 
 
-def join_diagnoses(records: dict[str, Record], cases: list[Case]) -> Evaluation:
-    matched = match_cases([record["slide"] for record in records.values()], cases)
+def join_diagnoses(records: dict[str, Record], cases: list[TruthRow]) -> Evaluation:
+    matched = match_rows([record["slide"] for record in records.values()], cases)
     training = {prints: TrainingSet(prints, cases) for prints in set(map(_training_slides, records.values()))}
     pairs, left_out = [], defaultdict(list)
     for folder, record in sorted(records.items(), key=lambda item: item[1]["slide"]):
@@ -48,7 +48,7 @@ def join_diagnoses(records: dict[str, Record], cases: list[Case]) -> Evaluation:
         else:
             figures = record["score"], _lsil_share(record), record.get("suspicion")
             pairs.append(Pair(name, row.patient, row.diagnosis, Grade(record["grade"]), *figures, folder))
-    if spare := [f"{case.name} (line {case.line})" for case in unmatched_cases(matched, cases)]:
+    if spare := [f"{case.name} (line {case.line})" for case in unmatched_rows(matched, cases)]:
         left_out["Rows of the table with no result"] = spare
     if not pairs:
         counts = "; ".join(f"{why}: {len(names)}, such as {names[0]}" for why, names in left_out.items())
@@ -57,7 +57,10 @@ def join_diagnoses(records: dict[str, Record], cases: list[Case]) -> Evaluation:
             "in the table as their files are named."
         )
     unlisted = {slide for each in training.values() for slide in each.unlisted}
-    return Evaluation(pairs, dict(left_out), _cautions(records, cases, len(unlisted)))
+    made = [records[pair.folder]["provenance"] for pair in pairs]
+    models = {f"{each['classifier_name']} {each['classifier_sha256'][:12]}".strip() for each in made}
+    cautions, synthetic = _cautions(records, cases, len(unlisted)), any(each["synthetic"] for each in made)
+    return Evaluation(pairs, dict(left_out), cautions, tuple(sorted(models)), synthetic)
 
 
 def _training_slides(record: Record) -> tuple[str, ...]:
@@ -72,7 +75,7 @@ def _lsil_share(record: Record) -> float:
     return lsil / (lsil + normal) if lsil else 0.0
 
 
-def _cautions(records: dict[str, Record], cases: list[Case], unlisted: int) -> list[str]:
+def _cautions(records: dict[str, Record], cases: list[TruthRow], unlisted: int) -> list[str]:
     """What could make the figures look better than they are."""
     made = [record["provenance"] for record in records.values() if "provenance" in record]
     cautions = []

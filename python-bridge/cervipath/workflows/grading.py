@@ -1,17 +1,20 @@
 """Grading one slide."""
 
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 from cervipath.domain.names import fingerprint
 from cervipath.domain.result import Provenance, SlideResult
-from cervipath.reports.slide_folder import write_slide_folder
+from cervipath.slides.annotations import Annotation, annotation_file, read_annotations
 from cervipath.slides.opening import PathLike
 from cervipath.slides.slide import Slide
-from cervipath.support.errors import CervipathError
+from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.version import __version__
 from cervipath.tissue_maps.assessing import assess
 from cervipath.tissue_maps.model import TissueModel, check_colours, tissue_table
+from cervipath.workflows.finishing import finish
 from cervipath.workflows.inputs import loaded, opened
 from cervipath.workflows.tissue_models import load_classifier
 
@@ -24,9 +27,13 @@ def grade_slide(
     *,
     out: PathLike | None = None,
     pixel_size_um: float | None = None,
+    annotations: Sequence[Annotation] | None = None,
     progress: Progress = no_progress,
 ) -> SlideResult:
-    """Grade a slide. With `out`, write its report and evidence into that folder too."""
+    """Grade a slide. With `out`, write its report and evidence into that folder too.
+
+    Margins are measured if `annotations` has any or, by default, `<stem>.geojson` beside the slide.
+    """
     model = loaded(classifier, load_classifier)
     tissue_table(model)
     with opened(slide, pixel_size_um, model.notes.get("icc", False)) as source:
@@ -34,18 +41,20 @@ def grade_slide(
         check_colours(source, model)
         labels, assessment = assess(source, model, progress)
         frame = source.width, source.height, source.pixel_width_um, source.pixel_height_um
-        result = SlideResult(
-            source.name,
-            *frame,
-            labels,
-            model.cell_size_um,
-            assessment,
-            _provenance(model),
-            tuple(source.warnings),
-        )
-        if out is not None:
-            write_slide_folder(Path(out), result, source)
-    return result
+        result = SlideResult(source.name, *frame, labels, model.cell_size_um, assessment, _provenance(model))
+        if annotations is None:
+            annotations = () if isinstance(slide, Slide) else margins_beside(Path(slide), source)
+        return finish(result, source, annotations, out)
+
+
+def margins_beside(image: Path, slide: Slide) -> Sequence[Annotation]:
+    """A model needs no annotations, so a file that cannot be read costs only the margins."""
+    try:
+        return read_annotations(file) if (file := annotation_file(image)) else ()
+    except CervipathError as error:
+        slide.warnings.append(f"No margin was measured. {error}")
+        warnings.warn(slide.warnings[-1], CervipathWarning, stacklevel=2)
+        return ()
 
 
 def _check_resolution(slide: Slide, classifier: TissueModel) -> None:

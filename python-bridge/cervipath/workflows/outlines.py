@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,16 +10,17 @@ import shapely
 from numpy.typing import NDArray
 
 from cervipath.domain.assessment import Grade
+from cervipath.domain.margins import margin_named
 from cervipath.domain.result import Provenance, SlideResult
 from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue
 from cervipath.grading.rule import grade_label_map
-from cervipath.reports.slide_folder import write_slide_folder
 from cervipath.slides.annotations import Annotation, polygons_in
 from cervipath.slides.opening import PathLike
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import find_tissue
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.version import __version__
+from cervipath.workflows.finishing import finish
 
 _CELL_UM = 3.0
 _WIDEST_SLIT_UM = 15
@@ -67,12 +67,8 @@ def grade_outlines(
             )
         said.append(f"In {slide.name}, these annotations were not graded: {listing}.")
         warnings.warn(said[0], CervipathWarning, stacklevel=2)
-    result = SlideResult(
-        slide.name, *frame, labels, _CELL_UM, assessment, provenance, (*slide.warnings, *said)
-    )
-    if out is not None:
-        write_slide_folder(Path(out), result, slide)
-    return result
+    result = SlideResult(slide.name, *frame, labels, _CELL_UM, assessment, provenance, tuple(said))
+    return finish(result, slide, annotations, out)
 
 
 def _sorted_out(
@@ -82,6 +78,8 @@ def _sorted_out(
     usable, unused, frame = [], [], shapely.box(0, 0, slide.width, slide.height)
     for each in annotations:
         name, is_lesion = each.class_name or "(no class)", each.tissue in (Tissue.HSIL, Tissue.LSIL)
+        if margin_named(each.class_name):
+            continue
         if each.tissue is None:
             unused.append((name, each.geometry.area > 0 and not name.endswith("*")))
         elif not each.geometry.area:

@@ -5,10 +5,14 @@ import shutil
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cervipath.evaluation.truth import Case, match_cases, read_truth, unmatched_cases
+from cervipath.domain.names import tidy_name
+from cervipath.evaluation.truth import TruthRow, match_rows, read_truth, unmatched_rows
+from cervipath.reports.review import read_review
+from cervipath.reports.slide_folder import read_record
+from cervipath.slides.cases import CASE_METADATA
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError, CervipathWarning
@@ -17,6 +21,7 @@ from cervipath.support.progress import Progress, no_progress
 from cervipath.tissue_maps.model import TissueModel
 from cervipath.tissue_maps.painted import TrainingImage
 from cervipath.workflows.inputs import loaded
+from cervipath.workflows.lessons import ReviewedImage, with_lessons
 from cervipath.workflows.tissue_models import load_classifier
 
 NETWORK = "network"
@@ -129,14 +134,14 @@ def train_classifier(
     return model
 
 
-def _rows_for(images: Sequence[Input], truth: Path) -> dict[str, Case]:
+def _rows_for(images: Sequence[Input], truth: Path) -> dict[str, TruthRow]:
     cases = read_truth(truth)
-    rows = match_cases([each.name for each in images], cases)
+    rows = match_rows([each.name for each in images], cases)
     if not rows:
         raise CervipathError(
             f"No row of {truth} names an image, such as {images[0].name}. Name them as their files are."
         )
-    if spare := unmatched_cases(rows, cases):
+    if spare := unmatched_rows(rows, cases):
         message = f"{len(spare)} rows of {truth} name no image, such as line {spare[0].line}."
         warnings.warn(message, CervipathWarning, stacklevel=3)
     return rows
@@ -145,20 +150,17 @@ def _rows_for(images: Sequence[Input], truth: Path) -> dict[str, Case]:
 def train_on(
     inputs: Sequence[Input],
     method: Method,
-    rows: Mapping[str, Case],
+    rows: Mapping[str, TruthRow],
     checkpoints: Path | None,
     progress: Progress,
 ) -> TissueModel:
-    images, icc_examples = [], {}
-    for each in inputs:
-        row = rows.get(each.name)
-        if each.annotations or (row and row.diagnosis):
-            icc_examples[each.icc] = each.name
-            images.append(
-                TrainingImage(
-                    each.name, each.open, each.annotations, row and row.diagnosis, row.patient if row else ""
-                )
-            )
+    slides = [_with_review(each, rows.get(each.name)) for each in inputs]
+    takes_diagnoses = method.features == NETWORK or rows
+    images = [
+        each for each in with_lessons(slides) if each.annotations or (takes_diagnoses and each.diagnosis)
+    ]
+    used = {each.name for each in images}
+    icc_examples = {each.icc: each.name for each in inputs if each.name in used}
     if not any(each.annotations for each in images):
         raise CervipathError(
             "None of the images has annotations. In QuPath, annotate and save them. Outside a project, use "
@@ -176,6 +178,19 @@ def train_on(
         if checkpoints:
             with suppress(OSError):
                 checkpoints.rmdir()  # if it is empty, as after a refusal
+
+
+def _with_review(source: Input, row: TruthRow | None) -> ReviewedImage:
+    """A project's reclassified findings and signed-out diagnoses count too, unless the table has a row."""
+    image = TrainingImage(
+        source.name, source.open, source.annotations, row and row.diagnosis, row.patient if row else ""
+    )
+    review = source.results_folder and read_review(source.results_folder)
+    if not (source.results_folder and review):
+        return ReviewedImage(image, None, None)
+    share = None if row else read_record(source.results_folder).get("assessed_share")
+    patient = image.patient or tidy_name(source.metadata.get(CASE_METADATA, ""))
+    return ReviewedImage(replace(image, patient=patient), review, share)
 
 
 def shared_icc_setting(examples: dict[bool, str], start: TissueModel | None = None) -> bool:

@@ -3,74 +3,134 @@ const FIRST_ROWS = 200;
 const [tabs, search, shown, all] = ["tabs", "search", "shown", "all"].map((id) => document.getElementById(id));
 const collator = new Intl.Collator(undefined, { numeric: true });
 const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-let current;
+
+// All that the reader has chosen. The tab's storage carries it to a worklist that is reached by a link.
+function stored(value) {
+  try {
+    return value ? sessionStorage.setItem(location.pathname, JSON.stringify(value)) : JSON.parse(sessionStorage.getItem(location.pathname));
+  } catch {
+    return null;
+  }
+}
+const state = history.state ?? stored() ?? { tab: 0, search: "", lists: [], everything: false, scroll: 0, link: null };
+
+function remember() {
+  state.scroll = scrollY;
+  history.replaceState(state, "", location.href.split("#")[0]);
+  stored(state);
+}
 
 function button(label, action) {
   return Object.assign(document.createElement("button"), { textContent: label, onclick: action });
 }
 
-function draw(everything) {
-  const words = folded(search.value).split(/\s+/);
-  const rows = current.rows.filter(
-    (row) => (!current.tag || row.tags.includes(current.tag)) && words.every((word) => row.text.includes(word)),
-  );
-  const visible = everything ? rows : rows.slice(0, FIRST_ROWS);
-  current.body.replaceChildren();
-  for (const row of visible) current.body.append(row.element);
-  shown.textContent = `Showing ${visible.length} of ${rows.length === current.rows.length ? "" : rows.length + " that match, from "}${current.rows.length}.`;
+function matching(list) {
+  const words = folded(state.search).split(/\s+/), { tag } = list.chosen;
+  return list.rows.filter((row) => (!tag || row.tags.includes(tag)) && words.every((word) => row.text.includes(word)));
+}
+
+function draw(everything = state.everything) {
+  const list = lists[state.tab], rows = matching(list), visible = everything ? rows : rows.slice(0, FIRST_ROWS);
+  for (const each of lists) {
+    each.section.hidden = each !== list;
+    each.tab.ariaPressed = each === list;
+  }
+  for (const each of list.filters) each.ariaPressed = each.value === list.chosen.tag;
+  list.body.replaceChildren(...visible.map((row) => row.element));
+  shown.textContent = `Showing ${visible.length} of ${rows.length === list.rows.length ? "" : rows.length + " that match, from "}${list.rows.length}.`;
   all.hidden = visible.length === rows.length;
+  return visible;
+}
+
+function change(action) {
+  action();
+  state.everything = false;
+  draw();
+  remember();
 }
 
 // A cell's data-value is its number. A cell with none, such as an error, goes last either way.
-function sort(list, heading) {
-  const was = heading.ariaSort, numeric = heading.matches(".number, .ranked");
-  const descending = was ? was === "ascending" : heading.matches(".number");
-  for (const each of list.headings) each.ariaSort = null;
-  heading.ariaSort = descending ? "descending" : "ascending";
+function sort(list) {
+  const { column, descending } = list.chosen, heading = list.headings[column];
+  if (!heading) return;
+  const numeric = heading.matches(".number, .ranked");
+  for (const each of list.headings) each.ariaSort = each !== heading ? null : descending ? "descending" : "ascending";
   for (const row of list.rows) {
-    const cell = row.element.cells[heading.cellIndex];
+    const cell = row.element.cells[column];
     row.key = numeric ? parseFloat(cell?.dataset.value) : cell?.textContent.trim();
     row.blank = numeric ? Number.isNaN(row.key) : !row.key;
   }
   const compare = (a, b) => (descending ? -1 : 1) * (numeric ? a - b : collator.compare(a, b));
   list.rows.sort((a, b) => a.blank - b.blank || (a.blank ? 0 : compare(a.key, b.key)) || a.place - b.place);
-  draw();
 }
 
-function show(list) {
-  current = list;
-  for (const each of lists) {
-    each.section.hidden = each !== list;
-    each.tab.ariaPressed = each === list;
-  }
-  draw();
+function focusOn(row, address, options) {
+  const links = [...row.element.querySelectorAll("a")];
+  row.element.tabIndex = -1;
+  (links.find((each) => each.getAttribute("href") === address) ?? links[0] ?? row.element).focus(options);
 }
 
-const lists = [...document.querySelectorAll(".list")].map((section) => {
+const lists = [...document.querySelectorAll(".list")].map((section, index) => {
   const body = section.querySelector("tbody"), filters = [...section.querySelectorAll(".filters button")];
   const rows = [...body.rows].map((element, place) => {
     const text = folded([...element.cells].map((cell) => cell.textContent).join(" "));
     return { element, place, text, tags: (element.dataset.tags ?? "").split("|") };
   });
-  const list = { section, body, rows, headings: [...section.querySelectorAll("th")] };
-  const title = section.querySelector("h2");
+  const chosen = (state.lists[index] ??= {}), title = section.querySelector("h2");
+  const list = { section, body, rows, filters, chosen, headings: [...section.querySelectorAll("th")] };
+  if (!filters.some((each) => each.value === chosen.tag && !each.disabled)) chosen.tag = null;
   title.hidden = true;
-  list.tab = tabs.appendChild(button(title.textContent, () => show(list)));
-  for (const heading of list.headings) {
-    heading.replaceChildren(button(heading.textContent.trim(), () => sort(list, heading)));
-  }
-  for (const filter of filters) {
-    filter.onclick = () => {
-      list.tag = list.tag === filter.value ? null : filter.value;
-      for (const each of filters) each.ariaPressed = each.value === list.tag;
-      draw();
-    };
-  }
+  list.tab = tabs.appendChild(button(title.textContent, () => change(() => (state.tab = index))));
+  list.headings.forEach((heading, column) => heading.replaceChildren(button(heading.textContent.trim(), () => change(() => {
+    const descending = heading.ariaSort ? heading.ariaSort === "ascending" : heading.matches(".number");
+    Object.assign(chosen, { column, descending });
+    sort(list);
+  }))));
+  for (const filter of filters) filter.onclick = () => change(() => (chosen.tag = chosen.tag === filter.value ? null : filter.value));
+  body.onclick = (event) => {
+    state.link = event.target.closest("a")?.getAttribute("href");
+    remember();
+  };
+  sort(list);
+  body.replaceChildren();
   section.classList.add("ready");
   return list;
 });
 
-search.oninput = () => draw();
-all.onclick = window.onbeforeprint = () => draw(true);
+// Reports link to `#slide=FOLDER` for their row, and to `#after=FOLDER` for the next slide in the reader's order.
+function nextAfter(folder) {
+  const list = lists.at(-1), isIt = (row) => row.element.dataset.slide === folder;
+  const rows = state.tab === lists.length - 1 && matching(list).some(isIt) ? matching(list) : list.rows;
+  return rows.slice(rows.findIndex(isIt) + 1).map((row) => row.element.querySelector("a")).find(Boolean);
+}
+
+function restore() {
+  const asked = new URLSearchParams(location.hash.slice(1)), next = asked.has("after") && nextAfter(asked.get("after"));
+  if (next) return location.replace(next.href);
+  const folder = asked.get("slide") ?? asked.get("after"), list = lists[state.tab];
+  const isWanted = (link) => (folder ? decodeURIComponent(link).startsWith(`./${folder}/`) : link === state.link);
+  const wantedIn = (row) => [...row.element.querySelectorAll("a")].map((each) => each.getAttribute("href")).find(isWanted);
+  const rows = folder || state.link ? matching(list) : [], at = rows.findIndex(wantedIn);
+  state.everything ||= at >= FIRST_ROWS;
+  draw();
+  scrollTo(0, state.scroll);
+  if (at >= 0) focusOn(rows[at], wantedIn(rows[at]), { preventScroll: !folder });
+  if (asked.has("after")) shown.textContent += " That was the last slide.";
+  remember();
+}
+
+history.scrollRestoration = "manual";
+state.tab = Math.min(state.tab, lists.length - 1);
+search.value = state.search;
+search.oninput = () => change(() => (state.search = search.value));
+all.onclick = () => {
+  state.everything = true;
+  focusOn(draw()[FIRST_ROWS]);
+  remember();
+};
+window.onbeforeprint = () => draw(true);
+window.onafterprint = () => draw();
+window.onpagehide = remember;
+window.onhashchange = restore;
 for (const each of document.querySelectorAll(".tools, .more")) each.hidden = false;
-show(lists[0]);
+restore();

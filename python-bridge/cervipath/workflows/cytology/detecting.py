@@ -21,7 +21,7 @@ from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.progress import Progress, no_progress
 from cervipath.workflows.inputs import loaded
-from cervipath.workflows.running.job import Job, Resources, network_terms
+from cervipath.workflows.running.job import CohortJob, Resources, network_terms
 from cervipath.workflows.running.runner import run_job
 
 
@@ -65,7 +65,7 @@ def detect_cell_cohort(
     """Search images and slides, and return them most suspicious first. One bad slide stops no other."""
     detector, images = loaded(model, load_detector), find_inputs(inputs, pixel_size_um, images_in, case_key)
     _assume_cameras(images, detector)
-    job = Job(
+    job = CohortJob(
         kind="cell detections",
         stage="Searching images",
         work=partial(_search, detector),

@@ -12,7 +12,7 @@ from cervipath.cytology.export import checked_onnx, quantised
 from cervipath.cytology.model import Detector, DetectorNotes
 from cervipath.cytology.network import Weights, build, input_stride, ultralytics_bytes
 from cervipath.cytology.pictures import padded, whole_picture
-from cervipath.cytology.recipe import Recipe
+from cervipath.cytology.recipe import DetectorRecipe
 from cervipath.cytology.runs import FLOAT_MODEL_FILE, MODEL_FILE, ULTRALYTICS_FILE
 from cervipath.cytology.scoring import choose_thresholds, tallies, total
 from cervipath.networks.notes import with_notes
@@ -25,7 +25,7 @@ _FEWEST_ABNORMAL_TO_JUDGE = 30
 _CALIBRATION_IMAGES, _CALIBRATION_PX = 24, 512
 
 
-def export_detector(data: Dataset, recipe: Recipe, weights: Weights, out: Path) -> Detector:
+def export_detector(data: Dataset, recipe: DetectorRecipe, weights: Weights, out: Path) -> Detector:
     """Writes the float32 model, and as the run's own either that or its int8 form."""
     network, training = build(recipe, len(data.classes), weights), data.split("train")
     write_atomically(out / ULTRALYTICS_FILE, ultralytics_bytes(network, data.classes))

@@ -12,11 +12,11 @@ from cervipath.cytology.dataset import SHARES, Dataset, LabelledImage, load_data
 from cervipath.cytology.detection import candidates_of
 from cervipath.cytology.model import Detector
 from cervipath.cytology.network import Weights, read_weights, weight_bytes
-from cervipath.cytology.recipe import Recipe
+from cervipath.cytology.recipe import DetectorRecipe
 from cervipath.cytology.runs import MODEL_FILE, SCORES_FILE, Run, Score, read_run
 from cervipath.cytology.scoring import row_names, tallies, total
-from cervipath.cytology.training import Descent
-from cervipath.networks.run_folder import CHECKPOINT_FILE, RECORD_FILE, WEIGHTS_FILE, claim_folder
+from cervipath.cytology.training import DetectorFitting
+from cervipath.networks.run_folder import CHECKPOINT_FILE, RECORD_FILE, WEIGHTS_FILE, start_or_resume
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
@@ -28,23 +28,23 @@ from cervipath.workflows.cytology.exporting import export_detector
 def train_detector(
     dataset: Dataset | PathLike,
     out: PathLike,
-    preset: Recipe | str | Path = "cpu",
+    preset: DetectorRecipe | str | Path = "cpu",
     *,
     weights: PathLike | None = None,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Run:
     """Train from scratch, or from `weights`: a run's folder or a YOLOv8 file. The same call resumes a run."""
-    recipe, out = Recipe.load(preset), Path(out)
+    recipe, out = DetectorRecipe.load(preset), Path(out)
     data = dataset if isinstance(dataset, Dataset) else load_dataset(Path(dataset))
     check_trainable(data, "The dataset")
     start = starting_weights(Path(weights)) if weights else None
-    descent = Descent(data, recipe, seed, start)
+    fitting = DetectorFitting(data, recipe, seed, start)
     settings = {"data": data.fingerprint(), "weights": start and origin_of(start), "seed": seed}
-    claim_folder(out, settings | recipe.model_dump())
+    start_or_resume(out, settings | recipe.model_dump())
     if all((out / name).exists() for name in (RECORD_FILE, MODEL_FILE, WEIGHTS_FILE)):
         return read_run(out)
-    trained = descent.run(out / CHECKPOINT_FILE, progress)
+    trained = fitting.run(out / CHECKPOINT_FILE, progress)
     write_atomically(out / WEIGHTS_FILE, weight_bytes(trained.weights))
     detector = export_detector(data, recipe, trained.weights, out)
     by_overlap, by_nucleus = tally_images(detector, data.split("test")).sum(0)

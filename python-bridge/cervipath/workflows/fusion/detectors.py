@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from cervipath.cytology.dataset import load_dataset, union
 from cervipath.cytology.model import load_detector
-from cervipath.cytology.recipe import Recipe
+from cervipath.cytology.recipe import DetectorRecipe
 from cervipath.cytology.runs import MODEL_FILE
 from cervipath.cytology.scoring import total
-from cervipath.fusion.learner import Evidence, Transfer
+from cervipath.fusion.learner import HeldOutAnswers, Transfer
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.progress import Progress
@@ -37,7 +37,12 @@ class DetectorLearner:
     metrics = tuple(_METRICS)
 
     def __init__(
-        self, folders: dict[str, Path], recipe: Recipe, weights: Path | None, seed: int, progress: Progress
+        self,
+        folders: dict[str, Path],
+        recipe: DetectorRecipe,
+        weights: Path | None,
+        seed: int,
+        progress: Progress,
     ) -> None:
         self.names, self._datasets = list(folders), [load_dataset(folder) for folder in folders.values()]
         self._recipe, self._weights, self._seed, self._progress = recipe, weights, seed, progress
@@ -88,10 +93,12 @@ class DetectorLearner:
         counts = tally_images(load_detector(model / MODEL_FILE), self._datasets[dataset].split("val"))
         return 1 - total(counts[:, 0, 0]).recall
 
-    def test(self, model: Path, dataset: int) -> Evidence:
+    def test(self, model: Path, dataset: int) -> HeldOutAnswers:
         images = self._datasets[dataset].split("test")
         counts = tally_images(load_detector(model / MODEL_FILE), images)[:, 0, :2]
-        return Evidence([image.entry.smear for image in images], counts.reshape(-1, 6).astype(float).tolist())
+        return HeldOutAnswers(
+            [image.entry.smear for image in images], counts.reshape(-1, 6).astype(float).tolist()
+        )
 
     def measure(self, metric: str, rows: NDArray) -> float:
         row, figure = _METRICS[metric]

@@ -10,7 +10,7 @@ from cervipath.cytology.dataset import MANIFEST
 from cervipath.fusion.comparison import Comparison, compare
 from cervipath.fusion.learner import Learner
 from cervipath.fusion.schedule import Plan, train_family
-from cervipath.networks.run_folder import claim_folder
+from cervipath.networks.run_folder import start_or_resume
 from cervipath.reports.fusion import model_file, write_fusion_report
 from cervipath.slides.opening import PathLike, as_paths
 from cervipath.support.errors import CervipathError
@@ -56,7 +56,7 @@ def fuse(
             "Give a lambda and a trainable share above 0 and up to 1, and 1 or more transfer epochs."
         ) from error
     settings = {f"models' {name}": value for name, value in learner.settings.items()}
-    claim_folder(out, {"datasets": list(learner.names)} | settings | plan.model_dump())
+    start_or_resume(out, {"datasets": list(learner.names)} | settings | plan.model_dump())
     family = train_family(learner, plan, out / _STEPS_FOLDER, progress)
     for place, step in enumerate(family.fused):
         learner.export(out / _STEPS_FOLDER / step.model, out / model_file(place, learner.names[place]))
@@ -84,12 +84,12 @@ def learner_for(
     if all(path.is_dir() for path in paths):
         if by or only or pixel_size_um:
             raise CervipathError("--by, --only and --pixel-size are for a table of patches. Leave them out.")
-        from cervipath.cytology.recipe import Recipe
+        from cervipath.cytology.recipe import DetectorRecipe
         from cervipath.workflows.fusion.detectors import DetectorLearner
 
         start = Path(weights) if weights else None
         return DetectorLearner(
-            _named_folders(paths), Recipe.load(preset).but(**changes), start, seed, progress
+            _named_folders(paths), DetectorRecipe.load(preset).but(**changes), start, seed, progress
         )
     if len(paths) > 1 or weights:
         raise CervipathError(

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import cervipath.workflows.patches.extra  # noqa: F401
 from cervipath.evaluation.metrics import Confusion, auc
-from cervipath.fusion.learner import Evidence, Transfer
+from cervipath.fusion.learner import HeldOutAnswers, Transfer
 from cervipath.networks.checkpoints import load_tensors, save_tensors
 from cervipath.networks.notes import with_notes
 from cervipath.networks.run_folder import CHECKPOINT_FILE, WEIGHTS_FILE
@@ -18,9 +18,7 @@ from cervipath.patches.batches import logits_of
 from cervipath.patches.export import checked_onnx
 from cervipath.patches.model import ModelNotes
 from cervipath.patches.network import PatchNetwork
-from cervipath.patches.probe import FeatureStore
-from cervipath.patches.recipe import Recipe
-from cervipath.patches.runs import FEATURES_FILE
+from cervipath.patches.recipe import PatchRecipe
 from cervipath.patches.samples import Indices
 from cervipath.patches.table import read_patch_table
 from cervipath.patches.training import fit
@@ -41,7 +39,7 @@ class PatchLearner:
     def __init__(
         self,
         table: Path,
-        recipe: Recipe,
+        recipe: PatchRecipe,
         column: str | None,
         only: Sequence[str],
         pixel_size_um: float | None,
@@ -57,7 +55,6 @@ class PatchLearner:
         members = [np.flatnonzero(np.array(labs) == name) for name in self.names]
         self._refuse_shared_patients(members)
         self._splits = list(map(self._split, self.names, members))
-        self._store: FeatureStore | None = None
         self.transfer_epochs = max(3, recipe.epochs // 3)
         self.settings = recipe.model_dump(mode="json") | {
             "data": self._samples.fingerprint,
@@ -98,15 +95,10 @@ class PatchLearner:
         if transfer:
             start = load_tensors(transfer.start / WEIGHTS_FILE)[0]
             recipe = recipe.but(
-                probe=False,
                 epochs=transfer.epochs,
                 learning_rate=transfer.learning_rate,
                 trainable_share=transfer.trainable_share,
             )
-        # The baselines and the global model share one pass through the frozen backbone.
-        self._store = self._store or FeatureStore(
-            self._samples, self._recipe, self._seed, folder.parent / FEATURES_FILE
-        )
         fitted = fit(
             self._samples,
             np.sort(np.concatenate([self._splits[each][0] for each in datasets])),
@@ -114,7 +106,6 @@ class PatchLearner:
             start,
             seed=self._seed,
             checkpoint=folder / CHECKPOINT_FILE,
-            store=self._store,
             progress=self._progress,
         )
         save_tensors(folder / WEIGHTS_FILE, fitted.weights, {"threshold": fitted.threshold})
@@ -126,9 +117,9 @@ class PatchLearner:
         truth, _, called = self._answers(model, self._splits[dataset][0]).T
         return float(np.mean(truth != called))
 
-    def test(self, model: Path, dataset: int) -> Evidence:
+    def test(self, model: Path, dataset: int) -> HeldOutAnswers:
         chosen = self._splits[dataset][1]
-        return Evidence(self._samples.patients[chosen].tolist(), self._answers(model, chosen).tolist())
+        return HeldOutAnswers(self._samples.patients[chosen].tolist(), self._answers(model, chosen).tolist())
 
     def measure(self, metric: str, rows: NDArray) -> float:
         if metric == "auc":

@@ -8,7 +8,7 @@ import orjson
 
 from cervipath.domain.assessment import Grade
 from cervipath.domain.tissue import Tissue
-from cervipath.patches.recipe import Recipe, load_recipe
+from cervipath.patches.recipe import PatchRecipe, load_recipe
 from cervipath.phantom.biopsy import Biopsy, make_biopsy
 from cervipath.reports.patch_cohort import ScoredSlide
 from cervipath.support.files import write_atomically
@@ -26,7 +26,7 @@ _FIRST_SEED = 100
 
 
 def run_patch_demo(
-    out: Path, slides: Path, progress: Progress = no_progress, recipe: Recipe | None = None
+    out: Path, slides: Path, progress: Progress = no_progress, recipe: PatchRecipe | None = None
 ) -> list[ScoredSlide]:
     """Leaves a model in `out`, for QuPath to open, and scores the `slides` with it."""
     work = out / "patch-training"
@@ -48,7 +48,7 @@ def run_patch_demo(
         least_sharpness=0,
         progress=progress,
     )
-    recipe = recipe or load_recipe("cpu").but(probe_views=1)
+    recipe = recipe or load_recipe("cpu").but(epochs=3, patches_per_epoch=320)
     train_patch_model(extraction.table, work / "run", recipe, progress=progress)
     export_patch_model(work / "run", out / MODEL_FILE, int8=False, synthetic=True)
     return predict_patch_cohort(slides, out / MODEL_FILE, out / RESULTS_FOLDER, progress=progress)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import cervipath.workflows.patches.extra  # noqa: F401
 from cervipath.evaluation.folds import CrossValidation, summarise
-from cervipath.networks.run_folder import claim_folder
+from cervipath.networks.run_folder import start_or_resume
 from cervipath.patches.cross_validation import baseline_methods, cross_validate, network_method
 from cervipath.patches.network import PatchNetwork
-from cervipath.patches.recipe import Recipe, load_recipe
+from cervipath.patches.recipe import PatchRecipe, load_recipe
 from cervipath.patches.runs import read_trunk, run_settings
 from cervipath.patches.table import read_patch_table
 from cervipath.reports.patch_evaluation import write_patch_evaluation
@@ -20,7 +20,7 @@ from cervipath.support.progress import Progress, no_progress
 def evaluate_patch_model(
     table: PathLike,
     out: PathLike,
-    preset: Recipe | str | Path = "cpu",
+    preset: PatchRecipe | str | Path = "cpu",
     *,
     folds: int | None = 5,
     cytology: PathLike | None = None,
@@ -50,10 +50,14 @@ def evaluate_patch_model(
         PatchNetwork(recipe, starts["Cytology"])  # refuses the wrong backbone before hours are spent
     methods = {}
     for name, start in starts.items():
-        claim_folder(out / "folds" / name, run_settings(samples, recipe, start, seed=seed, folds=len(tests)))
+        start_or_resume(
+            out / "folds" / name, run_settings(samples, recipe, start, seed=seed, folds=len(tests))
+        )
         methods[name] = network_method(samples, recipe, start, out / "folds" / name, seed, progress)
     for name, method in (baseline_methods(samples, seed) if baselines else {}).items():
-        claim_folder(out / "folds" / name, run_settings(samples, recipe, None, seed=seed, folds=len(tests)))
+        start_or_resume(
+            out / "folds" / name, run_settings(samples, recipe, None, seed=seed, folds=len(tests))
+        )
         methods[name] = method
 
     results = {}

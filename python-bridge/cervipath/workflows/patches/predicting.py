@@ -8,7 +8,8 @@ from typing import Any
 from cervipath.patches.model import PatchModel, load_patch_model
 from cervipath.patches.patients import find_patients
 from cervipath.patches.prediction import Prediction, predict
-from cervipath.reports.cohort import INDEX_FILE, SUMMARY_FILE, case_table
+from cervipath.reports.cohort import case_table
+from cervipath.reports.folder_names import INDEX_FILE, SUMMARY_FILE
 from cervipath.reports.patch_cohort import PATIENT_COLUMNS, PATIENTS_FILE, ScoredSlide, write_patch_cohort
 from cervipath.reports.patch_slide import PATCH_FILES, write_patch_folder
 from cervipath.slides.cases import PATIENT_FIRST, find_cases
@@ -17,7 +18,7 @@ from cervipath.slides.opening import PathLike
 from cervipath.slides.slide import Slide
 from cervipath.support.progress import Progress, no_progress
 from cervipath.workflows.inputs import loaded, opened
-from cervipath.workflows.running.job import Job, Resources, network_terms
+from cervipath.workflows.running.job import CohortJob, Resources, network_terms
 from cervipath.workflows.running.runner import run_job
 
 
@@ -60,7 +61,7 @@ def predict_patch_cohort(
         whose = find_patients(images, Path(patients), None)
     else:
         whose = find_cases(images, patient_key, patient_pattern, PATIENT_FIRST)
-    job = Job(
+    job = CohortJob(
         kind="patch scores",
         stage="Scoring slides",
         work=partial(_score, model),

@@ -6,12 +6,11 @@ from pathlib import Path
 import cervipath.workflows.patches.extra  # noqa: F401
 from cervipath.evaluation.metrics import auc
 from cervipath.networks.checkpoints import Weights, save_tensors
-from cervipath.networks.run_folder import CHECKPOINT_FILE, RECORD_FILE, WEIGHTS_FILE, claim_folder
+from cervipath.networks.run_folder import CHECKPOINT_FILE, RECORD_FILE, WEIGHTS_FILE, start_or_resume
 from cervipath.patches.cells import read_cells
 from cervipath.patches.preprocessing import Preprocessing
-from cervipath.patches.probe import FeatureStore
-from cervipath.patches.recipe import Recipe, load_recipe
-from cervipath.patches.runs import FEATURES_FILE, Run, read_run, read_trunk, run_settings
+from cervipath.patches.recipe import PatchRecipe, load_recipe
+from cervipath.patches.runs import Run, read_run, read_trunk, run_settings
 from cervipath.patches.samples import Samples
 from cervipath.patches.table import read_patch_table
 from cervipath.patches.training import fit
@@ -24,7 +23,7 @@ from cervipath.support.progress import Progress, no_progress
 def train_patch_model(
     table: PathLike,
     out: PathLike,
-    preset: Recipe | str | Path = "cpu",
+    preset: PatchRecipe | str | Path = "cpu",
     *,
     init: PathLike | None = None,
     pixel_size_um: float | None = None,
@@ -42,7 +41,7 @@ def train_patch_model(
 def pretrain_patch_model(
     cells: PathLike,
     out: PathLike,
-    preset: Recipe | str | Path = "cpu",
+    preset: PatchRecipe | str | Path = "cpu",
     *,
     seed: int = 0,
     progress: Progress = no_progress,
@@ -59,14 +58,14 @@ def _run(
     source: Path,
     out: Path,
     samples: Samples,
-    recipe: Recipe,
+    recipe: PatchRecipe,
     preprocessing: Preprocessing | None,
     start: Weights | None,
     seed: int,
     progress: Progress,
 ) -> Run:
     pixel_size = preprocessing and preprocessing.pixel_size_um
-    claim_folder(
+    start_or_resume(
         out, run_settings(samples, recipe, start, seed=seed, pixel_size=pixel_size), must_be_empty=False
     )
     if (out / RECORD_FILE).exists() and (out / WEIGHTS_FILE).exists():
@@ -78,7 +77,6 @@ def _run(
         start,
         seed=seed,
         checkpoint=out / CHECKPOINT_FILE,
-        store=FeatureStore(samples, recipe, seed, out / FEATURES_FILE),
         progress=progress,
     )
     if not len(fitted.validation):
@@ -100,6 +98,5 @@ def _run(
     )
     save_tensors(out / WEIGHTS_FILE, fitted.weights)
     write_atomically(out / RECORD_FILE, run.model_dump_json(indent=1))
-    for unfinished in (CHECKPOINT_FILE, FEATURES_FILE):
-        (out / unfinished).unlink(missing_ok=True)
+    (out / CHECKPOINT_FILE).unlink(missing_ok=True)
     return run

@@ -11,7 +11,7 @@ from cervipath.support.progress import Progress
 
 if TYPE_CHECKING:
     from cervipath.networks.runtime import Network
-    from cervipath.slides.inputs import FileInput, Input
+    from cervipath.slides.inputs import FileInput
 
 DEFAULT_TIMEOUT_S = 3600
 
@@ -22,12 +22,12 @@ class _SlideRow(Protocol):
 
 
 Row = TypeVar("Row", bound=_SlideRow)
-Work = Callable[["Input", Path, Progress], object]
+Work = Callable[["FileInput", Path, Progress], object]
 """Writes one slide's files into a folder. It is pickled, so make it a `partial` of a module's function."""
 
 
 @dataclass(frozen=True)
-class Job(Generic[Row]):
+class CohortJob(Generic[Row]):
     kind: str
     """Such as "grades". A results folder holds one kind."""
     stage: str
@@ -46,7 +46,7 @@ class Job(Generic[Row]):
 
 
 def network_terms(network: "Network") -> dict[str, Any]:
-    """The fields of a `Job` that runs this network."""
+    """The fields of a `CohortJob` that runs this network."""
     return {"settings": {"model": network.sha256, "model_name": network.name}, "on_gpu": network.on_gpu}
 
 

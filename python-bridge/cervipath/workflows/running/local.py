@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from cervipath.support.allowance import given_memory_bytes
+from cervipath.support.machine_limits import given_memory_bytes
 from cervipath.workflows.running.crew import Crew, PackedWork
 from cervipath.workflows.running.job import CrashError, Outcome, Task
 

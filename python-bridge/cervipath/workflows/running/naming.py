@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from cervipath.domain.names import tidy_name
-from cervipath.reports.cohort import folder_name
+from cervipath.reports.folder_names import folder_name
 from cervipath.reports.receipts import Receipt
 from cervipath.slides.companions import slide_files
 from cervipath.slides.inputs import Input, Place
@@ -23,8 +23,8 @@ def assign_receipts(
     """One for each image: that of the same slide, with its present place and case, or a new one."""
     free = {each.slide: each for each in stored}
     found: dict[str, Receipt] = {}
-    _claim_by_place(images, cases, out, free, found)
-    _claim_by_content([each for each in images if each.name not in found], cases, free, found)
+    _match_by_place(images, cases, out, free, found)
+    _match_by_content([each for each in images if each.name not in found], cases, free, found)
     taken = {each.slide for each in stored if not (each.slide in free and each.is_void)}
     newcomers = sorted((each for each in images if each.name not in found), key=lambda e: e.name in taken)
     for image in newcomers:
@@ -52,7 +52,7 @@ def doubts_about(others: Sequence[Receipt], present: Sequence[Receipt], out: Pat
             )
 
 
-def _claim_by_place(
+def _match_by_place(
     images: Sequence[Input],
     cases: Mapping[str, str],
     out: Path,
@@ -73,7 +73,7 @@ def _claim_by_place(
                     found[image.name] = free.pop(fitting[0].slide)
 
 
-def _claim_by_content(
+def _match_by_content(
     images: Sequence[Input], cases: Mapping[str, str], free: dict[str, Receipt], found: dict[str, Receipt]
 ) -> None:
     """A file of the same name and bytes is the same slide, unless it is a copy kept for another case."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from cervipath.reports.cohort import folder_name
+from cervipath.reports.folder_names import folder_name
 from cervipath.reports.receipts import Receipt, read_receipt, write_receipt
 from cervipath.reports.record import encodable
 from cervipath.reports.review import REVIEW_FILE, review_digest

@@ -9,7 +9,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from cervipath.reports.cohort import INDEX_FILE, SUMMARY_FILE, folder_name
+from cervipath.reports.evaluation_age import evaluation_state
+from cervipath.reports.folder_names import INDEX_FILE, SUMMARY_FILE, folder_name
 from cervipath.reports.receipts import FAILURE_FILE, RECEIPT_FILE, Receipt, folders_with, read_receipt
 from cervipath.slides.inputs import Input
 from cervipath.slides.opening import PathLike
@@ -21,7 +22,7 @@ from cervipath.workflows.running.attempt import attempt
 from cervipath.workflows.running.crew import packed
 from cervipath.workflows.running.job import (
     DEFAULT_TIMEOUT_S,
-    Job,
+    CohortJob,
     Outcome,
     Resources,
     Row,
@@ -30,7 +31,7 @@ from cervipath.workflows.running.job import (
 )
 from cervipath.workflows.running.local import Outcomes, run_locally, worker_count
 from cervipath.workflows.running.naming import assign_receipts, doubts_about
-from cervipath.workflows.running.slot import Slot
+from cervipath.workflows.running.slide_in_run import SlideInRun
 
 _LOCK_FILE, _STAGING = ".lock", ".staging"
 # Folders from QuPath, and from functions for one slide, have no receipt to say what they hold.
@@ -40,7 +41,7 @@ _MOST_LISTING_SHARE = 0.05
 
 
 def run_job(
-    job: Job[Row],
+    job: CohortJob[Row],
     images: Sequence[Input],
     out: PathLike,
     cases: Mapping[str, str],
@@ -57,31 +58,31 @@ def run_job(
             from cervipath.workflows.running.cluster import connected
 
             client = stack.enter_context(connected(resources.scheduler))
-        slots, others = _plan(job, images, cases, out, progress)
-        for message in (each for slot in slots if not slot.is_stale for each in slot.receipt.warnings):
+        slides, others = _plan(job, images, cases, out, progress)
+        for message in (each for slide in slides if not slide.is_stale for each in slide.receipt.warnings):
             warnings.warn(message, CervipathWarning, stacklevel=2)
         stack.enter_context(_staging(out))
-        _begin(job, slots, out)
+        _begin(job, slides, out)
         try:
             # The largest go first, so that none is left running alone at the end.
-            tasks = [slot.task for slot in sorted(slots, key=lambda slot: -slot.size) if slot.task]
+            tasks = [slide.task for slide in sorted(slides, key=lambda slide: -slide.size) if slide.task]
             if len(images) == 1 and resources == Resources():
                 outcomes = _in_this_process(job, tasks, progress)
             else:
                 outcomes = _in_workers(job, tasks, resources, client)
             with closing(outcomes):
-                _collect(job, slots, out, outcomes, progress)
+                _collect(job, slides, out, outcomes, progress)
         except BaseException:
             with suppress(CervipathError):
                 job.summarise(out)
             raise
-        for message in doubts_about(others, [slot.receipt for slot in slots], out):
+        for message in doubts_about(others, [slide.receipt for slide in slides], out):
             warnings.warn(message, CervipathWarning, stacklevel=2)
-        folders = {slot.folder.name for slot in slots}
+        folders = {slide.folder.name for slide in slides}
         return [row for row in job.summarise(out) if row.folder in folders]
 
 
-def _check_nothing_is_overwritten(job: Job, images: Sequence[Input], out: Path) -> None:
+def _check_nothing_is_overwritten(job: CohortJob, images: Sequence[Input], out: Path) -> None:
     manifests = {each.manifest for each in images}
     for file in filter(os.path.isfile, (out / name for name in job.summaries)):
         if file in manifests:
@@ -134,21 +135,21 @@ def _staging(out: Path) -> Iterator[None]:
 
 
 def _plan(
-    job: Job, images: Sequence[Input], cases: Mapping[str, str], out: Path, progress: Progress
-) -> tuple[list[Slot], list[Receipt]]:
+    job: CohortJob, images: Sequence[Input], cases: Mapping[str, str], out: Path, progress: Progress
+) -> tuple[list[SlideInRun], list[Receipt]]:
     """With the receipts of the folder's other slides."""
-    stored, slots = _stored_receipts(job, out), []
+    stored, slides = _stored_receipts(job, out), []
     receipts = assign_receipts(job.kind, images, cases, out, list(stored.values()))
     for image, receipt in zip(images, receipts, strict=True):
-        slots.append(Slot(job, out, receipt, stored.pop(receipt.slide, None)))
-        slots[-1].check_method()
-        slots[-1].examine(image, out / _STAGING)
+        slides.append(SlideInRun(job, out, receipt, stored.pop(receipt.slide, None)))
+        slides[-1].check_method()
+        slides[-1].examine(image, out / _STAGING)
         if receipt.source:
-            progress("Checking earlier results", len(slots), len(images))
-    return slots, list(stored.values())
+            progress("Checking earlier results", len(slides), len(images))
+    return slides, list(stored.values())
 
 
-def _stored_receipts(job: Job, out: Path) -> dict[str, Receipt]:
+def _stored_receipts(job: CohortJob, out: Path) -> dict[str, Receipt]:
     stored, kinds = {}, set()
     for folder in folders_with(out, RECEIPT_FILE, *_KIND_OF_RECORD):
         receipt = read_receipt(folder)
@@ -164,36 +165,38 @@ def _stored_receipts(job: Job, out: Path) -> dict[str, Receipt]:
     return stored
 
 
-def _begin(job: Job, slots: list[Slot], out: Path) -> None:
+def _begin(job: CohortJob, slides: list[SlideInRun], out: Path) -> None:
     """From here on, nothing stale is on show, whatever becomes of the run."""
-    changing = [slot for slot in slots if slot.will_change]
+    changing = [slide for slide in slides if slide.will_change]
     stale = [out / name for name in job.summaries if changing and (out / name).exists()]
     with writing(out):
+        if any(slide.is_stale for slide in slides):
+            evaluation_state(out)
         for summary in stale:
             # One that Excel holds open is dealt with when it is written.
             with suppress(PermissionError):
                 summary.unlink()
     try:
-        for slot in changing:
-            slot.begin()
+        for slide in changing:
+            slide.begin()
         with writing(out):
             (out / _STAGING).mkdir(exist_ok=True)
     except DiskFullError:
-        for slot in changing:
-            if slot.is_stale:
-                slot.set_aside()
+        for slide in changing:
+            if slide.is_stale:
+                slide.set_aside()
         raise
-    if stale and any(slot.task for slot in slots):
+    if stale and any(slide.task for slide in slides):
         job.summarise(out)
 
 
-def _in_this_process(job: Job, tasks: list[Task], progress: Progress) -> Outcomes:
+def _in_this_process(job: CohortJob, tasks: list[Task], progress: Progress) -> Outcomes:
     """A lone slide has no others to endanger, and is spared the wait for a worker."""
     for task in tasks:
         yield task, attempt(job.work, task, progress)
 
 
-def _in_workers(job: Job, tasks: list[Task], resources: Resources, client: Any) -> Outcomes:
+def _in_workers(job: CohortJob, tasks: list[Task], resources: Resources, client: Any) -> Outcomes:
     if not tasks:
         return
     work, timeout_s = packed(job.work), resources.timeout_s or DEFAULT_TIMEOUT_S
@@ -207,14 +210,16 @@ def _in_workers(job: Job, tasks: list[Task], resources: Resources, client: Any) 
         yield from run_locally(work, tasks, cores, workers, timeout_s)
 
 
-def _collect(job: Job, slots: list[Slot], out: Path, outcomes: Outcomes, progress: Progress) -> None:
-    waiting = {slot.folder: slot for slot in slots if slot.task}
+def _collect(
+    job: CohortJob, slides: list[SlideInRun], out: Path, outcomes: Outcomes, progress: Progress
+) -> None:
+    waiting = {slide.folder: slide for slide in slides if slide.task}
     next_listing = time.monotonic() + _LEAST_LISTING_INTERVAL_S
-    progress(job.stage, len(slots) - len(waiting), len(slots))
+    progress(job.stage, len(slides) - len(waiting), len(slides))
     for event in outcomes:
         if event:
             _store(waiting.pop(event[0].folder), event[1])
-        progress(job.stage, len(slots) - len(waiting), len(slots))
+        progress(job.stage, len(slides) - len(waiting), len(slides))
         if event and waiting and (start := time.monotonic()) > next_listing:
             job.summarise(out)
             next_listing = start + max(
@@ -222,13 +227,13 @@ def _collect(job: Job, slots: list[Slot], out: Path, outcomes: Outcomes, progres
             )
 
 
-def _store(slot: Slot, outcome: Outcome) -> None:
+def _store(slide: SlideInRun, outcome: Outcome) -> None:
     if isinstance(outcome.error, RunError):
         raise outcome.error
     if outcome.staged and outcome.source:
-        slot.finish(outcome.staged, outcome.source, outcome.warnings)
+        slide.finish(outcome.staged, outcome.source, outcome.warnings)
         shutil.rmtree(outcome.staged, ignore_errors=True)
     else:
-        slot.fail(str(outcome.error))
-    for message in slot.receipt.warnings if outcome.staged else outcome.warnings:
+        slide.fail(str(outcome.error))
+    for message in slide.receipt.warnings if outcome.staged else outcome.warnings:
         warnings.warn(message, CervipathWarning, stacklevel=2)

@@ -6,22 +6,29 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.function.Consumer;
+import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Classifier;
 import qupath.ext.cervipath.bridge.Progress;
 import qupath.ext.cervipath.core.Batch;
 import qupath.ext.cervipath.core.BridgeClassifier;
+import qupath.ext.cervipath.core.CaseFiles;
+import qupath.ext.cervipath.core.CaseStatus;
+import qupath.ext.cervipath.core.Cases;
 import qupath.ext.cervipath.core.CellDetector;
 import qupath.ext.cervipath.core.Engine;
 import qupath.ext.cervipath.core.Exporter;
 import qupath.ext.cervipath.core.Grader;
 import qupath.ext.cervipath.core.Importer;
+import qupath.ext.cervipath.core.Models;
 import qupath.ext.cervipath.core.PatchScorer;
 import qupath.ext.cervipath.core.ProjectImages;
 import qupath.ext.cervipath.core.Result;
 import qupath.ext.cervipath.core.Reviewer;
 import qupath.ext.cervipath.core.Run;
+import qupath.ext.cervipath.core.Teaching;
 import qupath.ext.cervipath.core.Trainer;
 import qupath.ext.cervipath.core.Workspace;
 import qupath.lib.images.ImageData;
@@ -76,12 +83,21 @@ public final class Cervipath {
         return Engine.privateEnvironment().setUp(new LoggedProgress());
     }
 
+    /** Adds the libraries that train a network to the private environment. */
+    public static void setUpTraining() {
+        Engine.addTraining(new LoggedProgress());
+    }
+
     static void use(Workspace window) {
         workspace = window;
     }
 
     public Cervipath reportingTo(Progress listener) {
         return new Cervipath(images, listener);
+    }
+
+    public Progress progress() {
+        return progress;
     }
 
     public ProjectImages images() {
@@ -95,9 +111,64 @@ public final class Cervipath {
                 .orElseThrow(() -> new CervipathException("error.image.unknown", name));
     }
 
-    /** Trains on the project's annotations, and saves the classifier among its pixel classifiers. */
+    /** Saves a model among the project's pixel classifiers. The recipe is texture, paper or network. */
     public Classifier train(String name, int classes, String recipe) {
-        return new Trainer(images, progress).train(name, classes, recipe);
+        return new Trainer(images, progress).train(name, new Bridge.Method(recipe, classes, null, null));
+    }
+
+    /** Continues from an earlier network, unless that is null. The steps are null for the usual length. */
+    public Classifier trainNetwork(String name, String start, Integer steps) {
+        var trainer = new Trainer(images, progress);
+        var earlier = start == null ? null : trainer.open(start);
+        return trainer.train(name, new Bridge.Method(Bridge.Method.NETWORK, 8, earlier, steps));
+    }
+
+    /** Trains on all strokes, corrections and diagnoses, and chooses the new model if it is no worse. */
+    public Teaching teach(String recipe) {
+        return teach(recipe, 8, null);
+    }
+
+    public Teaching teach(String recipe, int classes, Integer steps) {
+        return new Trainer(images, progress).teach(recipe, classes, steps);
+    }
+
+    public Models models() {
+        return new Models(images);
+    }
+
+    /** Returns its name in the project, where it becomes the chosen model. */
+    public String importModel(String file) {
+        return models().importFile(file, progress);
+    }
+
+    /** What a model learnt from, and how well. */
+    public Classifier.Facts describe(String classifier) {
+        return new Trainer(images, progress).open(classifier).facts();
+    }
+
+    /** Open cases first, and the worst of them first. */
+    public List<CaseStatus> cases() {
+        return new Cases(images).current(progress).list();
+    }
+
+    /** By a metadata key, or by a regular expression for the names. The other is empty; with both empty, the usual keys. */
+    public List<CaseStatus> groupCases(String key, String pattern) {
+        return new Cases(images).groupBy(key, pattern, progress).list();
+    }
+
+    /** Each margin that is drawn on a graded image. */
+    public List<CaseFiles.Margin> margins(ProjectImageEntry<BufferedImage> entry) {
+        return CaseFiles.of(images, List.of(entry), false, progress).margins(entry);
+    }
+
+    /** For the laboratory's system. */
+    public String caseText(ProjectImageEntry<BufferedImage> entry) {
+        var entries = new Cases(images).current(progress).of(entry).entries();
+        return CaseFiles.of(images, entries, false, progress).summary().text();
+    }
+
+    public Path caseReport(ProjectImageEntry<BufferedImage> entry) {
+        return new Exporter(images, progress).caseReport(entry);
     }
 
     /** For overlays, and for QuPath's own pixel classifier tools. */
@@ -130,6 +201,11 @@ public final class Cervipath {
         return new Grader(images, classifier, progress).grade(images.entries());
     }
 
+    /** As {@link #gradeProject}, for the images with no current grade by this model that nobody has begun. */
+    public Batch gradeNewOrStale(String classifier) {
+        return new Grader(images, classifier, progress).gradeNewOrStale();
+    }
+
     /** Draws an image's latest results again if it lacks them, as when it was closed without saving. */
     public void redraw(ProjectImageEntry<BufferedImage> entry) {
         Run.redraw(images, entry);
@@ -146,7 +222,7 @@ public final class Cervipath {
     }
 
     public Reviewer reviewer(String name) {
-        return new Reviewer(images, name);
+        return new Reviewer(images, name, progress);
     }
 
     /** Puts the results of {@code cervipath grade} on the project's images, and saves them. */

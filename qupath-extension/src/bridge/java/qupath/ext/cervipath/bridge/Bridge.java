@@ -8,16 +8,41 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 
 /** The Python engine. It starts on first use, and again on the next use if it has died or the Python has changed. */
 public final class Bridge implements AutoCloseable {
 
-    /** The annotations are GeoJSON features. */
-    public record Annotated(PixelSource image, JsonElement annotations) {}
+    /** The annotations are GeoJSON features. The review and the share of tissue that was read may be null. */
+    public record Annotated(
+            PixelSource image, JsonElement annotations, String patient, JsonElement review, Double assessedShare) {
+        public Annotated(PixelSource image, JsonElement annotations) {
+            this(image, annotations, "", null, null);
+        }
+    }
+
+    /** What to train: the recipe is a forest's, or {@link #NETWORK}. The last two may be null. */
+    public record Method(String recipe, int classes, Classifier start, Integer steps) {
+        public static final String NETWORK = "network";
+
+        public boolean isNetwork() {
+            return NETWORK.equals(recipe);
+        }
+    }
+
+    public record NamedImage(String name, String path, Map<String, String> metadata) {}
+
+    private record Described(
+            PixelSource.Description image,
+            JsonElement annotations,
+            String patient,
+            JsonElement review,
+            Double assessedShare) {}
 
     /** A rectangle of the grid whose spacing is the classifier's cell size. */
-    public record Cells(int x, int y, int width, int height) {}
+    public record CellRectangle(int x, int y, int width, int height) {}
 
     private record FileState(Path file, Object modified, long size) {}
 
@@ -27,6 +52,7 @@ public final class Bridge implements AutoCloseable {
 
     private final Supplier<Path> python;
     private final Map<FileState, Classifier> uploaded = new HashMap<>();
+    private final Map<FileState, Object> uploadedModels = new ConcurrentHashMap<>();
     private volatile BridgeProcess process;
     private Path runningPython;
 
@@ -36,12 +62,7 @@ public final class Bridge implements AutoCloseable {
 
     /** Uploads the file unless it is unchanged since last time. */
     public synchronized Classifier open(Path file, Progress progress) {
-        FileState state;
-        try {
-            state = new FileState(file, Files.getLastModifiedTime(file), Files.size(file));
-        } catch (IOException error) {
-            throw new CervipathException("error.read", file, error);
-        }
+        var state = stateOf(file);
         return call(progress, connection -> {
             if (!uploaded.containsKey(state)) {
                 progress.update(Text.of("progress.classifier"), -1);
@@ -52,7 +73,7 @@ public final class Bridge implements AutoCloseable {
     }
 
     /** One class index for each cell, row by row. */
-    public byte[] classify(Classifier classifier, PixelSource image, Cells cells) {
+    public byte[] classify(Classifier classifier, PixelSource image, CellRectangle cells) {
         var request = Map.of("classifier", classifier.facts().sha256(), "image", image.describe(), "cells", cells);
         return run("classify", request, classifier, List.of(image), Progress.NONE);
     }
@@ -65,9 +86,29 @@ public final class Bridge implements AutoCloseable {
     }
 
     /** The content of a classifier file. */
-    public byte[] train(List<Annotated> images, int classes, String recipe, Progress progress) {
-        var request = Map.of("images", described(images), "classes", classes, "recipe", recipe);
-        return call(progress, connection -> Job.run(connection, "train", request, pixels(images), progress));
+    public byte[] train(List<Annotated> images, Method method, Progress progress) {
+        return run("train", trainingRequest(images, method), method.start(), pixels(images), progress);
+    }
+
+    /** The files {@code model} and {@code comparison.json}. The current classifier may be null. */
+    public Map<String, byte[]> teach(List<Annotated> images, Method method, Classifier current, Progress progress) {
+        var request = trainingRequest(images, method);
+        if (current != null) {
+            request.put("current", current.facts().sha256());
+        }
+        return Archive.unpack(run("teach", request, current, pixels(images), progress));
+    }
+
+    public boolean trainsNetworks(Progress progress) {
+        var version = call(progress, connection -> Json.read(connection.send("GET", "/version"), Map.class));
+        return Boolean.TRUE.equals(version.get("trains_networks"));
+    }
+
+    /** Each image's case, or null where it has none. */
+    public String[] cases(List<NamedImage> images, String key, String pattern, Progress progress) {
+        var request = Json.write(Map.of("images", images, "key", key, "pattern", pattern));
+        var answer = call(progress, connection -> connection.send("POST", "/results/cases", Connection.JSON, request));
+        return Json.read(answer, String[].class);
     }
 
     /** The content of the classifier's file, with what lets grading tell an unfamiliar slide. */
@@ -77,10 +118,9 @@ public final class Bridge implements AutoCloseable {
         return run("notes", request, classifier, pixels(images), progress);
     }
 
-    /** A slide's files, each under the name of its folder, with the review in the report. The error may be null. */
-    public Map<String, byte[]> slideFolder(String slide, String error, Map<String, byte[]> files, Progress progress) {
-        var query = "?slide=" + Connection.encode(slide) + (error == null ? "" : "&error=" + Connection.encode(error));
-        return exchange("/results/slide" + query, files, progress);
+    /** The folders of one case's slides, brought up to date, with the case's report and {@code case.json}. */
+    public Map<String, byte[]> caseFolders(Map<String, byte[]> folders, Progress progress) {
+        return exchange("/results/case", folders, progress);
     }
 
     /** The table and the page that list these slides' folders. */
@@ -125,9 +165,26 @@ public final class Bridge implements AutoCloseable {
         }
     }
 
-    private static List<?> described(List<Annotated> images) {
+    private static FileState stateOf(Path file) {
+        try {
+            return new FileState(file, Files.getLastModifiedTime(file), Files.size(file));
+        } catch (IOException error) {
+            throw new CervipathException("error.read", file, error);
+        }
+    }
+
+    private static Map<String, Object> trainingRequest(List<Annotated> images, Method method) {
+        var request = new TreeMap<String, Object>(
+                Map.of("images", described(images), "classes", method.classes(), "recipe", method.recipe()));
+        request.put("start", method.start() == null ? null : method.start().facts().sha256());
+        request.put("steps", method.steps());
+        return request;
+    }
+
+    private static List<Described> described(List<Annotated> images) {
         return images.stream()
-                .map(each -> Map.of("image", each.image().describe(), "annotations", each.annotations()))
+                .map(each -> new Described(
+                        each.image().describe(), each.annotations(), each.patient(), each.review(), each.assessedShare()))
                 .toList();
     }
 
@@ -152,7 +209,7 @@ public final class Bridge implements AutoCloseable {
         return call(progress, connection -> {
             try {
                 return Job.run(connection, kind, request, images, progress);
-            } catch (Connection.ClassifierGone gone) {
+            } catch (Connection.ModelGone gone) {
                 if (!upload(connection, classifier.file())
                         .facts()
                         .sha256()
@@ -164,15 +221,24 @@ public final class Bridge implements AutoCloseable {
         });
     }
 
-    /** The file is sent each time, which costs little beside running it. The bridge loads it once. */
     private byte[] runModel(
             String uploads, String kind, Path model, PixelSource image, Map<String, Object> fields, Progress progress) {
+        var state = stateOf(model);
         return call(progress, connection -> {
-            var path = uploads + "?name=" + Connection.encode(model.getFileName().toString());
             var request = new HashMap<>(fields);
-            var facts = Json.read(connection.send("POST", path, Connection.BYTES, Disk.read(model)), Map.class);
-            request.put("model", facts.get("sha256"));
             request.put("image", image.describe());
+            if (uploadedModels.containsKey(state)) {
+                request.put("model", uploadedModels.get(state));
+                try {
+                    return Job.run(connection, kind, request, List.of(image), progress);
+                } catch (Connection.ModelGone gone) {
+                    uploadedModels.remove(state);
+                }
+            }
+            var path = uploads + "?name=" + Connection.encode(model.getFileName().toString());
+            var facts = Json.read(connection.send("POST", path, Connection.BYTES, Disk.read(model)), Map.class);
+            uploadedModels.put(state, facts.get("sha256"));
+            request.put("model", facts.get("sha256"));
             return Job.run(connection, kind, request, List.of(image), progress);
         });
     }
@@ -192,6 +258,7 @@ public final class Bridge implements AutoCloseable {
         if (process == null || !process.isAlive() || !wanted.equals(runningPython)) {
             close();
             uploaded.clear();
+            uploadedModels.clear();
             process = new BridgeProcess(wanted, progress);
             runningPython = wanted;
         }

@@ -15,5 +15,12 @@ public record Classifier(Path file, Facts facts) {
             double cellSizeUm,
             List<String> trainingSlides,
             boolean needsNotes,
-            String cannotGrade) {}
+            String cannotGrade,
+            String recipe,
+            boolean synthetic,
+            double operatingPoint,
+            HeldOut heldOut) {}
+
+    /** The patients that set the operating point, and how they fare at it. */
+    public record HeldOut(int highGrade, int highGradeFlagged, int benign, int benignCleared) {}
 }

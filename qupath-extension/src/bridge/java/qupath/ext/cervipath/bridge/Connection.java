@@ -19,8 +19,8 @@ final class Connection {
     private final int port;
     private final String token;
 
-    /** The bridge has dropped a classifier to make room for others. */
-    static final class ClassifierGone extends IOException {
+    /** The bridge has dropped a model to make room for others. */
+    static final class ModelGone extends IOException {
         private static final long serialVersionUID = 1L;
     }
 
@@ -59,8 +59,9 @@ final class Connection {
         try (var in = status < HttpURLConnection.HTTP_BAD_REQUEST ? http.getInputStream() : http.getErrorStream()) {
             answer = in == null ? new byte[0] : in.readAllBytes();
         }
-        if (status == HttpURLConnection.HTTP_GONE) {
-            throw new ClassifierGone();
+        if (status == HttpURLConnection.HTTP_GONE
+                || status == HttpURLConnection.HTTP_NOT_FOUND && method.equals("POST") && path.startsWith("/jobs/")) {
+            throw new ModelGone();
         }
         if (status >= HttpURLConnection.HTTP_BAD_REQUEST) {
             throw refusal(status, answer);

@@ -2,9 +2,10 @@ package qupath.ext.cervipath.bridge;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.Comparator;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
 import java.util.UUID;
 
@@ -56,14 +57,16 @@ public final class Disk {
         }
     }
 
-    /** A file or a whole folder, if it is there. Links are not followed. */
+    /** A file or a whole folder, if it is there. Neither links nor Windows' junctions are followed. */
     public static void delete(Path path) {
-        if (!Files.exists(path)) {
-            return;
-        }
-        try (var paths = Files.walk(path)) {
-            for (var each : paths.sorted(Comparator.reverseOrder()).toList()) {
-                Files.delete(each);
+        try {
+            if (Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
+                var kind = Files.readAttributes(path, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+                // Java reports a junction as both a folder and "other".
+                if (kind.isDirectory() && !kind.isOther()) {
+                    list(path).forEach(Disk::delete);
+                }
+                Files.delete(path);
             }
         } catch (IOException error) {
             throw new CervipathException("error.write", path, error);

@@ -5,15 +5,15 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 
 /** A Python environment for one wheel. It counts only once its last step has left a mark. */
 public final class PrivateEnvironment {
-
-    private static final String PYTHONS = ">=3.11,<3.14";
 
     private final String wheelName;
     private final byte[] wheel;
@@ -39,13 +39,8 @@ public final class PrivateEnvironment {
         return setUp(Uv::get, progress);
     }
 
-    synchronized Path setUp(BiFunction<Path, Progress, Path> uvSource, Progress progress) {
-        Disk.makeFolder(Places.home());
-        try (var lock = FileChannel.open(
-                Places.home().resolve("set-up.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
-            if (lock.tryLock() == null) {
-                throw new CervipathException("error.setup.busy");
-            }
+    Path setUp(BiFunction<Path, Progress, Path> uvSource, Progress progress) {
+        return locked(() -> {
             if (python().isEmpty()) {
                 Disk.delete(folder);
                 try {
@@ -56,6 +51,39 @@ public final class PrivateEnvironment {
                     }
                 }
             }
+        });
+    }
+
+    /** Adds the libraries that train a network. If that fails, the engine still grades. */
+    public void addTraining(Progress progress) {
+        addTraining(Uv::get, progress);
+    }
+
+    void addTraining(BiFunction<Path, Progress, Path> uvSource, Progress progress) {
+        var python = setUp(uvSource, progress);
+        locked(() -> {
+            try {
+                var variables = variables();
+                // uv then looks for a GPU, and takes torch's CPU build without one. A mirror serves its own build.
+                if (Stream.of("UV_TORCH_BACKEND", "UV_DEFAULT_INDEX", "UV_INDEX_URL").allMatch(Uv::isUnset)) {
+                    variables.put("UV_TORCH_BACKEND", "auto");
+                }
+                var command = installing(prepare(uvSource, progress), python, "[train]");
+                Command.run(Text.of("setup.training"), command, variables, progress);
+            } finally {
+                Disk.delete(scratch());
+            }
+        });
+    }
+
+    private synchronized Path locked(Runnable work) {
+        Disk.makeFolder(Places.home());
+        try (var lock = FileChannel.open(
+                Places.home().resolve("set-up.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
+            if (lock.tryLock() == null) {
+                throw new CervipathException("error.setup.busy");
+            }
+            work.run();
             return python().orElseThrow();
         } catch (IOException error) {
             throw new CervipathException("error.write", Places.home(), error);
@@ -63,43 +91,47 @@ public final class PrivateEnvironment {
     }
 
     private void install(BiFunction<Path, Progress, Path> uvSource, Progress progress) {
-        var scratch = folder.resolve("scratch");
         var environment = folder.resolve("env");
-        Disk.write(scratch.resolve(wheelName), wheel);
-        var uv = uvSource.apply(scratch, progress).toString();
-        // All that uv fetches stays in this folder. UV_NATIVE_TLS is an older uv's name for UV_SYSTEM_CERTS.
-        var variables = Map.of(
-                "UV_CACHE_DIR", scratch.resolve("cache").toString(),
-                "UV_PYTHON_INSTALL_DIR", folder.resolve("python").toString(),
-                "UV_SYSTEM_CERTS", "true",
-                "UV_NATIVE_TLS", "true",
-                "NO_COLOR", "1");
+        var uv = prepare(uvSource, progress);
+        var wanted = Uv.isUnset("UV_PYTHON") ? Uv.python() : System.getenv("UV_PYTHON");
         Command.run(
                 Text.of("setup.python"),
-                List.of(uv, "venv", "--no-project", "--python", PYTHONS, environment.toString()),
-                variables,
+                List.of(uv, "venv", "--no-project", "--python", wanted, environment.toString()),
+                variables(),
                 progress);
         var python =
                 Python.in(environment).orElseThrow(() -> new CervipathException("error.python.missing", environment));
-        Command.run(
-                Text.of("setup.packages"),
-                List.of(
-                        uv,
-                        "pip",
-                        "install",
-                        "--python",
-                        python.toString(),
-                        scratch.resolve(wheelName).toString()),
-                variables,
-                progress);
+        Command.run(Text.of("setup.packages"), installing(uv, python, ""), variables(), progress);
         // This proves the install, and compiles the inner loops so that the first real slide is not slow.
-        Command.run(
-                Text.of("setup.check"),
-                Python.cervipath(
-                        python, "demo", "--out", scratch.resolve("demo").toString()),
-                Map.of(),
-                progress);
-        Disk.delete(scratch);
+        var demo = Python.cervipath(python, "demo", "--out", scratch().resolve("demo").toString());
+        Command.run(Text.of("setup.check"), demo, Map.of(), progress);
+        Disk.delete(scratch());
         Disk.write(mark, new byte[0]);
+    }
+
+    /** Returns uv. */
+    private String prepare(BiFunction<Path, Progress, Path> uvSource, Progress progress) {
+        Disk.write(scratch().resolve(wheelName), wheel);
+        return uvSource.apply(scratch(), progress).toString();
+    }
+
+    /** Wheels only: few users have a compiler, and an older wheel serves where the newest has none. */
+    private List<String> installing(String uv, Path python, String extras) {
+        var requirement = "cervipath" + extras + " @ " + scratch().resolve(wheelName).toUri();
+        return List.of(uv, "pip", "install", "--only-binary", ":all:", "--python", python.toString(), requirement);
+    }
+
+    /** All that uv fetches stays in this folder. UV_NATIVE_TLS is an older uv's name for UV_SYSTEM_CERTS. */
+    private Map<String, String> variables() {
+        return new HashMap<>(Map.of(
+                "UV_CACHE_DIR", scratch().resolve("cache").toString(),
+                "UV_PYTHON_INSTALL_DIR", folder.resolve("python").toString(),
+                "UV_SYSTEM_CERTS", "true",
+                "UV_NATIVE_TLS", "true",
+                "NO_COLOR", "1"));
+    }
+
+    private Path scratch() {
+        return folder.resolve("scratch");
     }
 }

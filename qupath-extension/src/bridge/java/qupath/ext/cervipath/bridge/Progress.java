@@ -22,25 +22,4 @@ public interface Progress {
             throw new CancellationException(Text.of("cancelled"));
         }
     }
-
-    /** For one of several equal parts of this job, counted from 0. */
-    default Progress part(String name, int index, int count) {
-        var whole = this;
-        return new Progress() {
-            @Override
-            public void update(String message, double fraction) {
-                whole.update(Text.of("progress.part", name, index + 1, count), (index + Math.max(0, fraction)) / count);
-            }
-
-            @Override
-            public void warn(String message) {
-                whole.warn(message);
-            }
-
-            @Override
-            public boolean isCancelled() {
-                return whole.isCancelled();
-            }
-        };
-    }
 }

@@ -55,10 +55,10 @@ public final class Python {
                 .findFirst();
     }
 
-    /** Neither PYTHONPATH nor the working folder can put other code in Cervipath's place. */
+    /** Neither PYTHONPATH, the user's own packages nor the working folder can put other code in its place. */
     static List<String> cervipath(Path python, String... arguments) {
         return Stream.concat(
-                        Stream.of(python.toString(), "-E", "-P", "-X", "utf8", "-m", "cervipath"), Stream.of(arguments))
+                        Stream.of(python.toString(), "-I", "-X", "utf8", "-m", "cervipath"), Stream.of(arguments))
                 .toList();
     }
 }

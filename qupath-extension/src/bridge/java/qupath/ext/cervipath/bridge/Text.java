@@ -9,6 +9,11 @@ public final class Text {
 
     private Text() {}
 
+    /** {@code KEY.one} is for a count of 1. */
+    public static String counted(String key, long count) {
+        return of(count == 1 ? key + ".one" : key, count);
+    }
+
     public static String of(String key, Object... arguments) {
         return STRINGS.getString(key).formatted(arguments);
     }

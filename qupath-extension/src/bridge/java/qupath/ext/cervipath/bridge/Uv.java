@@ -52,12 +52,26 @@ final class Uv {
         return uv;
     }
 
+    /** A request that names the processor, so that no 32-bit or Rosetta Python on the machine meets it. */
+    static String python() {
+        var system = Places.WINDOWS ? "windows" : Places.MAC ? "macos" : "linux";
+        return "cpython->=3.11,<3.14-" + system + "-" + processor() + "-" + (system.equals("linux") ? "gnu" : "none");
+    }
+
+    static boolean isUnset(String variable) {
+        return System.getenv().getOrDefault(variable, "").isBlank();
+    }
+
+    /** Windows on Arm runs the Intel engine, since OpenSlide has no build for it. */
+    private static String processor() {
+        return System.getProperty("os.arch").equals("aarch64") && !Places.WINDOWS ? "aarch64" : "x86_64";
+    }
+
     static String archiveName() {
-        var processor = System.getProperty("os.arch").equals("aarch64") ? "aarch64" : "x86_64";
         var system = Places.WINDOWS
                 ? "pc-windows-msvc.zip"
                 : Places.MAC ? "apple-darwin.tar.gz" : "unknown-linux-gnu.tar.gz";
-        return "uv-" + processor + "-" + system;
+        return "uv-" + processor() + "-" + system;
     }
 
     private static Path fetch(String release, String name, Path folder, Progress progress) {

@@ -72,7 +72,7 @@ public final class BridgeClassifier implements PixelClassifier {
     public BufferedImage applyClassification(ImageData<BufferedImage> data, RegionRequest request) throws IOException {
         double downsample =
                 classifier.facts().cellSizeUm() / data.getServerMetadata().getAveragedPixelSize();
-        var cells = new Bridge.Cells(
+        var cells = new Bridge.CellRectangle(
                 (int) Math.round(request.getX() / downsample),
                 (int) Math.round(request.getY() / downsample),
                 (int) Math.max(1, Math.round(request.getWidth() / downsample)),

@@ -3,44 +3,34 @@ package qupath.ext.cervipath.core;
 import java.awt.image.BufferedImage;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
+import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.Json;
 import qupath.ext.cervipath.bridge.Progress;
 import qupath.lib.images.ImageData;
-import qupath.lib.objects.PathObject;
 import qupath.lib.projects.ProjectImageEntry;
 
 /** Finding the cells of Pap smears with one detector. */
 public final class CellDetector {
 
-    private record Cells(String key, String objectsFile) implements ModelRunner.Kind<CellResult> {
-
-        @Override
-        public Map<String, byte[]> run(Path model, ServerPixels pixels, Progress progress) {
-            return Engine.bridge().detectCells(model, pixels, progress);
-        }
-
-        @Override
-        public CellResult result(Map<String, byte[]> files) {
-            return Json.read(files.get("cells.json"), CellResult.class);
-        }
-
-        @Override
-        public List<PathObject> drawn(ImageData<BufferedImage> data) {
-            return PapCells.all(data);
-        }
-
-        @Override
-        public void record(ImageData<BufferedImage> data, CellResult result, Path model) {
-            result.store(data);
-            Steps.detectCells(data, model);
-        }
-    }
-
-    private final ModelRunner<CellResult> runner;
+    private final Path model;
+    private final ProjectImages images;
+    private final ImageRunner<CellResult> runner;
 
     public CellDetector(ProjectImages images, String file, Progress progress) {
-        runner = new ModelRunner<>(new Cells("cells", "cells.geojson"), images, file, progress);
+        model = OnnxModels.find("cells", file);
+        this.images = images;
+        runner = new ImageRunner<>(this::run, images, progress);
+    }
+
+    private ImageRunner.Outcome<CellResult> run(Bridge bridge, ServerPixels pixels, Progress progress) {
+        var files = bridge.detectCells(model, pixels, progress);
+        var result = Json.read(files.get("cells.json"), CellResult.class);
+        var objects = OnnxModels.objects(files.get("cells.geojson"), pixels);
+        return new ImageRunner.Outcome<>(result, data -> {
+            result.store(data);
+            Steps.detectCells(data, model);
+            OnnxModels.replace(data, PapCells.all(data), PapCells.apartFromUsers(objects, data));
+        });
     }
 
     /** Puts the cells on the image, as classified detections. Saving it is left to the caller. */
@@ -55,6 +45,6 @@ public final class CellDetector {
 
     /** Searches and saves every image. One that fails stops no other, and is reported at the end. */
     public List<CellResult> detectProject() {
-        return runner.onProject();
+        return OnnxModels.checked("cells", runner.onEntries(images.entries()));
     }
 }

@@ -1,18 +1,14 @@
 package qupath.ext.cervipath.core;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.gson.JsonObject;
 import java.awt.image.BufferedImage;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Disk;
-import qupath.ext.cervipath.bridge.Json;
 import qupath.ext.cervipath.bridge.Progress;
 import qupath.ext.cervipath.bridge.Text;
 import qupath.lib.projects.ProjectImageEntry;
@@ -21,6 +17,9 @@ import qupath.lib.projects.ProjectImageEntry;
 public final class Exporter {
 
     private static final int LARGEST_TABLE_MB = 50;
+    private static final List<String> RECORDS = List.of(
+            SlideFolder.RESULT, SlideFolder.FAILURE, SlideFolder.REVIEW, SlideFolder.RECEIPT, SlideFolder.DRAWN, SlideFolder.CASE);
+    private static final List<String> REVISED = List.of("cases.csv", "margins.csv", "evaluation.json", "evaluation.html");
 
     private final ProjectImages images;
     private final Progress progress;
@@ -52,55 +51,93 @@ public final class Exporter {
         }
         var diagnoses = Disk.read(table);
         var files = gather(writeSlides(out), List.of(SlideFolder.RESULT, SlideFolder.FAILURE, SlideFolder.REPORT));
-        writeSummary(out);
         files.put(table.getFileName().toString(), diagnoses);
-        Engine.bridge().evaluation(files, progress).forEach((name, content) -> Disk.write(out.resolve(name), content));
+        try {
+            Engine.bridge().evaluation(files, progress).forEach((name, content) -> Disk.write(out.resolve(name), content));
+        } finally {
+            writeSummary(out);
+        }
         return out.resolve("evaluation.html");
     }
 
-    /** The slide's report in the project, brought up to date with its review. */
+    /** The slide's report, with its review and margins. */
     public Path report(ProjectImageEntry<BufferedImage> entry) {
-        var folder = SlideFolder.of(entry);
-        if (!folder.has(SlideFolder.REPORT)) {
+        if (!SlideFolder.of(entry).has(SlideFolder.REPORT)) {
             throw new CervipathException("error.review.ungraded", entry.getImageName());
         }
-        Scan.check(images, entry);
-        var report = folder.path().resolve(SlideFolder.REPORT);
-        if (folder.has(SlideFolder.REVIEW)) {
-            Disk.write(report, byFileName(folderOf(entry, folder.files())).get(SlideFolder.REPORT));
-        }
-        return report;
+        return ownFolder().resolve(showCase(entry).folderName(entry)).resolve(SlideFolder.REPORT);
+    }
+
+    /** The report of the entry's case. */
+    public Path caseReport(ProjectImageEntry<BufferedImage> entry) {
+        return ownFolder().resolve(showCase(entry).summary().report());
+    }
+
+    /** One case at a time is kept for viewing, so that no page there is older than its review for long. */
+    private CaseFiles showCase(ProjectImageEntry<BufferedImage> entry) {
+        var entries = new Cases(images).current(progress).of(entry).entries();
+        var files = CaseFiles.of(images, entries, true, progress);
+        Disk.delete(ownFolder());
+        write(ownFolder(), entries, files, true);
+        writeSummary(ownFolder());
+        return files;
+    }
+
+    private Path ownFolder() {
+        return images.project().getPath().toAbsolutePath().resolveSibling("cervipath").resolve("viewed-case");
     }
 
     private List<Path> writeSlides(Path out) {
-        var entries = images.entries();
+        var cases = new Cases(images).current(progress).list();
         var folders = new ArrayList<Path>();
-        for (var entry : entries) {
+        for (int index = 0; index < cases.size(); index++) {
             progress.stopIfCancelled();
-            progress.update(Text.of("progress.export"), (double) folders.size() / entries.size());
-            Scan.check(images, entry);
-            var files = folderOf(entry, SlideFolder.of(entry).files());
-            var folder = new SlideFolder(out.resolve(files.keySet().iterator().next()).getParent());
-            folders.add(folder.path());
-            if (Receipt.in(folder).filter(receipt -> receipt.isOfNamesake(entry)).isPresent()) {
-                throw new CervipathException("error.export.namesake", out, entry.getImageName());
-            }
-            if (SlideFolder.of(entry).result().filter(folder::isByOtherMethod).isPresent()) {
-                throw new CervipathException("error.export.method", out, entry.getImageName());
-            }
-            // An image that the project has not graded must not erase a grade from the command line.
-            if (SlideFolder.of(entry).has(SlideFolder.RESULT) || !folder.has(SlideFolder.RECEIPT)) {
-                folder.write(byFileName(files));
-            }
+            progress.update(Text.of("progress.export"), (double) index / cases.size());
+            var entries = cases.get(index).entries();
+            folders.addAll(write(out, entries, CaseFiles.of(images, entries, true, progress), cases.get(index).isNamed()));
         }
         return folders;
     }
 
-    /** Of every slide in the folder, as on the command line. */
+    private static List<Path> write(
+            Path out, List<ProjectImageEntry<BufferedImage>> entries, CaseFiles files, boolean withCaseReport) {
+        var folders = new ArrayList<Path>();
+        for (var entry : entries) {
+            var folder = new SlideFolder(out.resolve(files.folderName(entry)));
+            folders.add(folder.path());
+            if (Receipt.in(folder).filter(receipt -> receipt.isOfNamesake(entry)).isPresent()) {
+                throw new CervipathException("error.export.namesake", out, entry.getImageName());
+            }
+            if (folder.has(SlideFolder.RESULT) && SlideFolder.of(entry).result().filter(folder::isByOtherMethod).isPresent()) {
+                throw new CervipathException("error.export.method", out, entry.getImageName());
+            }
+            // An image that the project has not graded must not erase a grade from the command line.
+            if (SlideFolder.of(entry).has(SlideFolder.RESULT) || !folder.has(SlideFolder.RECEIPT)) {
+                folder.write(files.slideFiles(entry));
+            }
+        }
+        if (withCaseReport) {
+            Disk.write(out.resolve(files.summary().report()), files.files().get(files.summary().report()));
+        }
+        return folders;
+    }
+
+    /** Of every slide in the folder, as on the command line. The engine decides which earlier tables stay. */
     private Path writeSummary(Path out) {
-        var names = List.of(SlideFolder.RESULT, SlideFolder.FAILURE, SlideFolder.REVIEW, SlideFolder.RECEIPT);
-        var records = gather(Disk.list(out), names);
-        Engine.bridge().summary(records, progress).forEach((name, content) -> Disk.write(out.resolve(name), content));
+        var folders = Disk.list(out);
+        var records = gather(folders, RECORDS);
+        var withShapes = folders.stream()
+                .filter(each -> new SlideFolder(each).has(SlideFolder.REVIEW) || new SlideFolder(each).has(SlideFolder.DRAWN));
+        records.putAll(gather(withShapes.toList(), List.of(SlideFolder.OBJECTS)));
+        var earlier = new SlideFolder(out).files(REVISED);
+        records.putAll(earlier);
+        var written = Engine.bridge().summary(records, progress);
+        earlier.keySet().stream().filter(name -> !written.containsKey(name)).forEach(name -> Disk.delete(out.resolve(name)));
+        written.forEach((name, content) -> {
+            if (!Arrays.equals(content, earlier.get(name))) {
+                Disk.write(out.resolve(name), content);
+            }
+        });
         return out.resolve("index.html");
     }
 
@@ -112,24 +149,5 @@ public final class Exporter {
                     .forEach((name, content) -> files.put(folder.getFileName() + "/" + name, content));
         }
         return files;
-    }
-
-    private Map<String, byte[]> folderOf(ProjectImageEntry<BufferedImage> entry, Map<String, byte[]> files) {
-        var name = images.nameOf(entry);
-        var error = SlideStatus.of(entry).error();
-        if (files.containsKey(SlideFolder.RESULT)) {
-            // The image may have been renamed since it was graded.
-            var record = Json.read(SlideFolder.of(entry).path().resolve(SlideFolder.RESULT), JsonObject.class);
-            record.addProperty("slide", name);
-            files.put(SlideFolder.RESULT, record.toString().getBytes(UTF_8));
-        } else if (error == null) {
-            error = Text.of("error.review.ungraded", name);
-        }
-        return Engine.bridge().slideFolder(name, error, files, progress);
-    }
-
-    private static Map<String, byte[]> byFileName(Map<String, byte[]> files) {
-        return files.keySet().stream()
-                .collect(Collectors.toMap(name -> name.substring(name.indexOf('/') + 1), files::get));
     }
 }

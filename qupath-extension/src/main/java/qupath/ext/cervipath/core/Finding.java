@@ -1,8 +1,10 @@
 package qupath.ext.cervipath.core;
 
 import java.awt.image.BufferedImage;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import qupath.lib.common.ColorTools;
 import qupath.lib.images.ImageData;
 import qupath.lib.images.servers.PixelCalibration;
@@ -14,23 +16,30 @@ public record Finding(PathObject object, PixelCalibration calibration) {
 
     private static final PathClass DISMISSED =
             PathClass.fromString(ResultObjects.CLASS_PREFIX + "Dismissed", ColorTools.packRGB(150, 150, 150));
-    private static final String GRADE = "grade";
+    static final String GRADE = "grade";
 
-    /** Worst first, with the dismissed ones last. */
+    private static final String ACCEPTED = "accepted";
+
+    /** Worst first. */
     public static List<Finding> all(ImageData<BufferedImage> data) {
-        var calibration = data.getServerMetadata().getPixelCalibration();
-        return ResultObjects.ofKind(data, "finding").stream()
+        return among(data.getHierarchy().getAnnotationObjects(), data);
+    }
+
+    static List<Finding> among(Collection<PathObject> objects, ImageData<BufferedImage> data) {
+        return among(objects, data.getServerMetadata().getPixelCalibration());
+    }
+
+    static List<Finding> among(Collection<PathObject> objects, PixelCalibration calibration) {
+        return objects.stream()
+                .filter(object -> ResultObjects.isOwn(object) && ResultObjects.isOfKind(object, "finding"))
                 .map(object -> new Finding(object, calibration))
-                .sorted(Comparator.comparing(Finding::isDismissed)
-                        .thenComparing(Finding::grade)
-                        .thenComparing(Finding::number))
+                .sorted(Comparator.comparing(Finding::isOfSelection).thenComparing(Finding::number))
                 .toList();
     }
 
     public Grade grade() {
-        return Grade.find(object.getMetadata()
-                        .getOrDefault(GRADE, object.getPathClass().getName()))
-                .orElse(Grade.REVIEW);
+        var stated = object.getPathClass() == null ? "" : object.getPathClass().getName();
+        return Grade.find(object.getMetadata().getOrDefault(GRADE, stated)).orElse(Grade.REVIEW);
     }
 
     public int number() {
@@ -39,6 +48,11 @@ public record Finding(PathObject object, PixelCalibration calibration) {
 
     public String reason() {
         return object.getMetadata().getOrDefault("reason", "");
+    }
+
+    /** The reason in a pathologist's words. */
+    public String label() {
+        return object.getMetadata().getOrDefault("label", reason());
     }
 
     /** The reason as a sentence. */
@@ -71,11 +85,40 @@ public record Finding(PathObject object, PixelCalibration calibration) {
         return object.getROI().getCentroidY() * calibration.getPixelHeightMicrons();
     }
 
-    void showAsDismissed(boolean dismissed) {
+    /** What the object itself says, since QuPath's own tools and its undo can change it. */
+    Review.Action shownAction() {
+        if (isDismissed()) {
+            return Review.Action.DISMISSED;
+        }
+        if (shownClass() != null) {
+            return Review.Action.RECLASSIFIED;
+        }
+        return object.getMetadata().containsKey(ACCEPTED) ? Review.Action.ACCEPTED : Review.Action.SEEN;
+    }
+
+    /** Null unless it has a class that is not Cervipath's. */
+    String shownClass() {
+        var name = object.getClassification();
+        return name == null || name.startsWith(ResultObjects.CLASS_PREFIX) ? null : name;
+    }
+
+    /** The mark is null for none. */
+    void show(Review.Mark mark) {
+        var action = mark == null ? Review.Action.SEEN : mark.action();
         var grade = grade();
         object.getMetadata().put(GRADE, grade.toString());
+        object.getMetadata().compute(ACCEPTED, (key, old) -> action == Review.Action.ACCEPTED ? "true" : null);
         object.setPathClass(
-                dismissed ? DISMISSED : PathClass.fromString(ResultObjects.CLASS_PREFIX + grade, grade.color()));
+                switch (action) {
+                    case DISMISSED, DELETED -> DISMISSED;
+                    case RECLASSIFIED -> PathClass.fromString(mark.className());
+                    default -> PathClass.fromString(ResultObjects.CLASS_PREFIX + grade, grade.color());
+                });
+    }
+
+    boolean shows(Review.Mark mark) {
+        var action = mark == null ? Review.Action.SEEN : mark.action();
+        return shownAction() == action && Objects.equals(shownClass(), mark == null ? null : mark.className());
     }
 
     private double measurement(String name) {

@@ -2,13 +2,13 @@ package qupath.ext.cervipath.core;
 
 import java.awt.Rectangle;
 import java.awt.image.BufferedImage;
-import java.util.ArrayList;
 import java.util.List;
+import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Classifier;
 import qupath.ext.cervipath.bridge.Progress;
+import qupath.ext.cervipath.bridge.Text;
 import qupath.lib.images.ImageData;
-import qupath.lib.images.servers.ImageServerBuilder.ServerBuilder;
 import qupath.lib.projects.ProjectImageEntry;
 import qupath.lib.regions.ImageRegion;
 
@@ -19,11 +19,13 @@ public final class Grader {
     private final String name;
     private final Classifier classifier;
     private final Progress progress;
+    private final ImageRunner<Result> runner;
 
     public Grader(ProjectImages images, String name, Progress progress) {
         this.images = images;
         this.name = name;
         this.progress = progress;
+        runner = new ImageRunner<>(new Grading(), images, progress);
         classifier = new Trainer(images, progress).open(name);
         if (classifier.facts().cannotGrade() != null) {
             throw new CervipathException("verbatim", classifier.facts().cannotGrade());
@@ -32,35 +34,23 @@ public final class Grader {
 
     /** Saving the data is left to the caller. */
     public Result grade(ImageData<BufferedImage> data) {
-        var run = run(nameOf(data), data.getServerBuilder(), null, progress);
-        images.change(() -> {
-            run.store(images, data);
-            Steps.grade(data, name);
-        });
-        return run.result();
+        return runner.onImage(data);
     }
 
     public Result grade(ProjectImageEntry<BufferedImage> entry) {
-        return grade(entry, progress);
+        return runner.onEntry(entry);
     }
 
     /** One bad image stops no other. */
     public Batch grade(List<ProjectImageEntry<BufferedImage>> entries) {
-        var batch = new Batch(new ArrayList<>(), new ArrayList<>());
-        for (int index = 0; index < entries.size(); index++) {
-            var entry = entries.get(index);
-            var part = progress.part(entry.getImageName(), index, entries.size());
-            part.stopIfCancelled();
-            try {
-                batch.results().add(grade(entry, part));
-            } catch (CervipathException error) {
-                var message = error.getMessage();
-                batch.failures()
-                        .add(message.contains(entry.getImageName()) ? message : entry.getImageName() + ": " + message);
-                images.change(() -> SlideStatus.setError(entry, message));
-            }
-        }
-        return batch;
+        var outcomes = runner.onEntries(entries);
+        return new Batch(outcomes.results(), outcomes.failures());
+    }
+
+    /** Those with no current grade, and those that another model graded and nobody has begun to review. */
+    public Batch gradeNewOrStale() {
+        progress.update(Text.of("progress.stale"), -1);
+        return grade(images.entries().stream().filter(this::isNewOrStale).toList());
     }
 
     /** A part says nothing of the rest, so the image's own grade stays as it is. */
@@ -71,7 +61,7 @@ public final class Grader {
             throw new CervipathException("error.region.outside", metadata.getWidth(), metadata.getHeight());
         }
         var bounds = ImageRegion.createInstance(inside.x, inside.y, inside.width, inside.height, 0, 0);
-        var run = run(nameOf(data), data.getServerBuilder(), bounds, progress);
+        var run = runner.withPixels(data, bounds, pixels -> run(Engine.bridge(), pixels, progress));
         images.change(() -> {
             var review = images.entryOf(data)
                     .map(entry -> SlideFolder.of(entry).review())
@@ -82,26 +72,39 @@ public final class Grader {
         return run.result();
     }
 
-    private Result grade(ProjectImageEntry<BufferedImage> entry, Progress listener) {
-        var run = run(images.nameOf(entry), images.read(entry, ImageData::getServerBuilder), null, listener);
-        images.update(entry, data -> {
-            run.store(images, data);
-            Steps.grade(data, name);
-        });
-        return run.result();
-    }
-
-    private Run run(String slide, ServerBuilder<BufferedImage> builder, ImageRegion bounds, Progress listener) {
-        var server = ServerPixels.open(slide, builder);
+    private boolean isNewOrStale(ProjectImageEntry<BufferedImage> entry) {
+        progress.stopIfCancelled();
         try {
-            return Run.of(Engine.bridge().grade(classifier, new ServerPixels(slide, server, bounds), listener), slide);
-        } finally {
-            ServerPixels.close(server);
+            Scan.check(images, entry);
+            var status = SlideStatus.of(entry);
+            var result = SlideFolder.of(entry).result();
+            return result.isEmpty()
+                    || status.error() != null
+                    || !status.isBegun()
+                            && !result.get().isFromOutlines()
+                            && !classifier.facts().sha256().equals(result.get().provenance().classifierSha256());
+        } catch (CervipathException damaged) {
+            return true;
         }
     }
 
-    private String nameOf(ImageData<BufferedImage> data) {
-        return images.entryOf(data).map(images::nameOf).orElseGet(() -> data.getServerMetadata()
-                .getName());
+    private Run run(Bridge bridge, ServerPixels pixels, Progress listener) {
+        return Run.of(bridge.grade(classifier, pixels, listener), pixels.describe().name());
+    }
+
+    private final class Grading implements ImageRunner.Kind<Result> {
+        @Override
+        public ImageRunner.Outcome<Result> run(Bridge bridge, ServerPixels pixels, Progress listener) {
+            var run = Grader.this.run(bridge, pixels, listener);
+            return new ImageRunner.Outcome<>(run.result(), data -> {
+                run.store(images, data);
+                Steps.grade(data, name);
+            });
+        }
+
+        @Override
+        public void onFailure(ProjectImageEntry<BufferedImage> entry, String message) {
+            SlideStatus.setError(entry, message);
+        }
     }
 }

@@ -20,7 +20,7 @@ import qupath.lib.projects.ProjectImageEntry;
 public final class Importer {
 
     /** The images that a folder could be of. It is exact if its receipt names their very file. */
-    private record Claim(SlideFolder folder, List<ProjectImageEntry<BufferedImage>> entries, boolean isExact) {}
+    private record Match(SlideFolder folder, List<ProjectImageEntry<BufferedImage>> entries, boolean isExact) {}
 
     private record Failure(String slide, String error) {}
 
@@ -42,7 +42,7 @@ public final class Importer {
 
     public Batch importAll(Progress progress) {
         var batch = new Batch(new ArrayList<>(), new ArrayList<>());
-        var claims = claims();
+        var candidates = candidates();
         for (int index = 0; index < folders.size(); index++) {
             progress.stopIfCancelled();
             progress.update(Text.of("progress.import"), (double) index / folders.size());
@@ -51,12 +51,12 @@ public final class Importer {
                 var result = resultIn(folder);
                 // A damaged receipt is refused here.
                 Receipt.in(folder);
-                var matches = claims.get(index).entries();
+                var matches = candidates.get(index).entries();
                 if (matches.size() != 1) {
                     throw new CervipathException(
                             matches.isEmpty() ? "error.import.unknown" : "error.import.ambiguous", result.slide());
                 }
-                if (!folder.equals(folderFor(matches.getFirst(), claims))) {
+                if (!folder.equals(folderFor(matches.getFirst(), candidates))) {
                     throw new CervipathException("error.import.unknown", result.slide());
                 }
                 images.update(matches.getFirst(), data -> store(folder, data));
@@ -71,19 +71,19 @@ public final class Importer {
     /** Saving the data is left to the caller. */
     public Result importOnto(ImageData<BufferedImage> data) {
         var entry = images.entryOf(data).orElseThrow(() -> new CervipathException("error.image.none"));
-        var folder = folderFor(entry, claims());
+        var folder = folderFor(entry, candidates());
         var result = resultIn(folder);
         images.change(() -> store(folder, data));
         return result;
     }
 
     /** A namesake's result is never taken on a guess. */
-    private SlideFolder folderFor(ProjectImageEntry<BufferedImage> entry, List<Claim> claims) {
-        var all = claims.stream()
-                .filter(claim -> claim.entries().equals(List.of(entry)))
+    private SlideFolder folderFor(ProjectImageEntry<BufferedImage> entry, List<Match> candidates) {
+        var all = candidates.stream()
+                .filter(match -> match.entries().equals(List.of(entry)))
                 .toList();
-        var best = all.stream().anyMatch(Claim::isExact)
-                ? all.stream().filter(Claim::isExact).toList()
+        var best = all.stream().anyMatch(Match::isExact)
+                ? all.stream().filter(Match::isExact).toList()
                 : all;
         if (best.size() != 1) {
             throw new CervipathException(
@@ -93,31 +93,31 @@ public final class Importer {
     }
 
     /** One for each folder. */
-    private List<Claim> claims() {
+    private List<Match> candidates() {
         var byFile = new HashMap<File, List<ProjectImageEntry<BufferedImage>>>();
         for (var entry : images.entries()) {
             Receipt.filesOf(entry).forEach(file -> byFile.computeIfAbsent(file, key -> new ArrayList<>())
                     .add(entry));
         }
-        return folders.stream().map(folder -> claimOf(folder, byFile)).toList();
+        return folders.stream().map(folder -> matchOf(folder, byFile)).toList();
     }
 
-    private Claim claimOf(SlideFolder folder, Map<File, List<ProjectImageEntry<BufferedImage>>> byFile) {
+    private Match matchOf(SlideFolder folder, Map<File, List<ProjectImageEntry<BufferedImage>>> byFile) {
         try {
             var receipt = Receipt.in(folder);
             var exact = receipt.map(Receipt::file).map(byFile::get).orElse(List.of());
             if (exact.size() == 1) {
-                return new Claim(folder, exact, true);
+                return new Match(folder, exact, true);
             }
             var record = folder.has(SlideFolder.FAILURE) ? SlideFolder.FAILURE : SlideFolder.RESULT;
             var slide = Json.read(folder.path().resolve(record), Failure.class).slide();
             var named = entriesFor(String.valueOf(slide)).stream()
                     .filter(entry -> receipt.isEmpty() || !receipt.get().isOfNamesake(entry))
                     .toList();
-            return new Claim(folder, named, false);
+            return new Match(folder, named, false);
         } catch (CervipathException damaged) {
             // It must stop no other folder, and is reported in its turn.
-            return new Claim(folder, List.of(), false);
+            return new Match(folder, List.of(), false);
         }
     }
 
@@ -153,6 +153,7 @@ public final class Importer {
             throw new CervipathException("error.import.size", run.result().slide());
         }
         run.store(images, data);
+        Drawn.adopt(folder, data);
         Steps.importResults(data, source);
     }
 }

@@ -27,6 +27,20 @@ public final class PapCells {
                 .toList();
     }
 
+    /** A cell that the user has corrected is not found a second time. */
+    static List<PathObject> apartFromUsers(List<PathObject> found, ImageData<BufferedImage> data) {
+        var theirs = data.getHierarchy().getDetectionObjects().stream()
+                .filter(cell -> !isOwn(cell) && !Double.isNaN(score(cell)))
+                .map(PathObject::getROI)
+                .toList();
+        return found.stream()
+                .filter(cell -> theirs.stream().noneMatch(own -> Math.hypot(
+                                own.getCentroidX() - cell.getROI().getCentroidX(),
+                                own.getCentroidY() - cell.getROI().getCentroidY())
+                        < own.getBoundsWidth() / 4))
+                .toList();
+    }
+
     /** Such as "Positive" or "HSIL". */
     public static String kind(PathObject cell) {
         var name = cell.getPathClass().getName();

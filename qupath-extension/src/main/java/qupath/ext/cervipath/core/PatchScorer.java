@@ -11,10 +11,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import javax.imageio.ImageIO;
+import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.Json;
 import qupath.ext.cervipath.bridge.Progress;
 import qupath.lib.images.ImageData;
-import qupath.lib.objects.PathObject;
 import qupath.lib.projects.ProjectImageEntry;
 
 /** Scoring images with one patch model. */
@@ -25,36 +25,27 @@ public final class PatchScorer {
 
     private record Answer(int x, int y, int width, int height, double probability, String png) {}
 
-    private record Patches(String key, String objectsFile) implements ModelRunner.Kind<PatchResult> {
-
-        @Override
-        public Map<String, byte[]> run(Path model, ServerPixels pixels, Progress progress) {
-            return Engine.bridge().scorePatches(model, pixels, progress);
-        }
-
-        @Override
-        public PatchResult result(Map<String, byte[]> files) {
-            return Json.read(files.get("scores.json"), PatchResult.class);
-        }
-
-        @Override
-        public List<PathObject> drawn(ImageData<BufferedImage> data) {
-            return PatchTiles.all(data);
-        }
-
-        @Override
-        public void record(ImageData<BufferedImage> data, PatchResult result, Path model) {
-            result.store(data);
-            Steps.scorePatches(data, model);
-        }
-    }
-
-    private final ModelRunner<PatchResult> runner;
+    private final Path model;
+    private final ProjectImages images;
+    private final ImageRunner<PatchResult> runner;
     private final Progress progress;
 
     public PatchScorer(ProjectImages images, String file, Progress progress) {
-        runner = new ModelRunner<>(new Patches("patches", "tiles.geojson"), images, file, progress);
+        model = OnnxModels.find("patches", file);
+        this.images = images;
         this.progress = progress;
+        runner = new ImageRunner<>(this::run, images, progress);
+    }
+
+    private ImageRunner.Outcome<PatchResult> run(Bridge bridge, ServerPixels pixels, Progress listener) {
+        var files = bridge.scorePatches(model, pixels, listener);
+        var result = Json.read(files.get("scores.json"), PatchResult.class);
+        var objects = OnnxModels.objects(files.get("tiles.geojson"), pixels);
+        return new ImageRunner.Outcome<>(result, data -> {
+            result.store(data);
+            Steps.scorePatches(data, model);
+            OnnxModels.replace(data, PatchTiles.all(data), objects);
+        });
     }
 
     /** Puts the tiles on the image. Saving it is left to the caller. */
@@ -69,7 +60,7 @@ public final class PatchScorer {
 
     /** Scores and saves every image. One that fails stops no other, and is reported at the end. */
     public List<PatchResult> scoreProject() {
-        return runner.onProject();
+        return OnnxModels.checked("patches", runner.onEntries(images.entries()));
     }
 
     /** Of the patch that holds a point, in full-resolution pixels. */
@@ -78,7 +69,8 @@ public final class PatchScorer {
         PatchResult.of(data).ifPresent(result -> request.put("stains", result.stains()));
         var answer = runner.withPixels(
                 data,
-                pixels -> Json.read(Engine.bridge().activation(runner.model, pixels, request, progress), Answer.class));
+                null,
+                pixels -> Json.read(Engine.bridge().activation(model, pixels, request, progress), Answer.class));
         try {
             var map = ImageIO.read(new ByteArrayInputStream(Base64.getDecoder().decode(answer.png())));
             var bounds = new Rectangle(answer.x(), answer.y(), answer.width(), answer.height());

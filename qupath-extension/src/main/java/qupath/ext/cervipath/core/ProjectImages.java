@@ -1,19 +1,24 @@
 package qupath.ext.cervipath.core;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.awt.image.BufferedImage;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Disk;
 import qupath.ext.cervipath.bridge.Text;
 import qupath.lib.images.ImageData;
+import qupath.lib.images.servers.ImageServerBuilder.ServerBuilder;
 import qupath.lib.io.PathIO;
 import qupath.lib.projects.Project;
 import qupath.lib.projects.ProjectImageEntry;
@@ -57,7 +62,26 @@ public final class ProjectImages {
         boolean isShared = entries().stream()
                 .anyMatch(
                         other -> other != entry && other.getOriginalImageName().equals(name));
-        return isShared ? name + " (entry " + entry.getID() + ")" : name;
+        return name(entry, isShared);
+    }
+
+    /** {@link #nameOf} each entry, in the project's order. */
+    Map<ProjectImageEntry<BufferedImage>, String> names() {
+        var entries = entries();
+        var counts = entries.stream()
+                .collect(Collectors.groupingBy(ProjectImageEntry::getOriginalImageName, Collectors.counting()));
+        var names = new LinkedHashMap<ProjectImageEntry<BufferedImage>, String>();
+        entries.forEach(entry -> names.put(entry, name(entry, counts.get(entry.getOriginalImageName()) > 1)));
+        return names;
+    }
+
+    private static String name(ProjectImageEntry<BufferedImage> entry, boolean isShared) {
+        return entry.getOriginalImageName() + (isShared ? " (entry " + entry.getID() + ")" : "");
+    }
+
+    /** An open image's has any pixel size that is not yet saved. */
+    ServerBuilder<BufferedImage> builderOf(ProjectImageEntry<BufferedImage> entry) {
+        return shown(entry).map(ImageData::getServerBuilder).orElseGet(entry::getServerBuilder);
     }
 
     public Optional<ImageData<BufferedImage>> shown(ProjectImageEntry<BufferedImage> entry) {
@@ -82,25 +106,17 @@ public final class ProjectImages {
 
     /** Saves the image too, unless it is open with other unsaved changes, which are the user's to keep or drop. */
     void update(ProjectImageEntry<BufferedImage> entry, Consumer<ImageData<BufferedImage>> edit) {
-        change(() -> read(entry, data -> {
-            checkReadable(entry);
-            // Merely reading a renamed entry marks it as changed.
-            boolean hasUsersChanges = shown(entry).isPresent() && data.isChanged();
-            edit.accept(data);
-            if (!hasUsersChanges) {
-                save(entry, data);
-            }
-            return null;
-        }));
+        change(() -> edit(entry, edit));
+    }
+
+    /** The same, but the project's list of images is left for the caller to write. */
+    void updateObjects(ProjectImageEntry<BufferedImage> entry, Consumer<ImageData<BufferedImage>> edit) {
+        changeQuietly(() -> edit(entry, edit));
     }
 
     /** Runs a change, and writes the project's list of images. */
     void change(Runnable change) {
-        workspace.change(() -> {
-            // If it has been opened again since, this stale copy would overwrite it.
-            if (wasOpen && !isOpen()) {
-                throw new CancellationException(Text.of("cancelled.project"));
-            }
+        changeQuietly(() -> {
             change.run();
             if (project != null) {
                 try {
@@ -109,6 +125,41 @@ public final class ProjectImages {
                     throw new CervipathException("error.write", project.getPath(), error);
                 }
             }
+            workspace.showProject();
+        });
+    }
+
+    /** One change at a time, and only in memory. */
+    void changeQuietly(Runnable change) {
+        workspace.change(() -> {
+            // If it has been opened again since, this stale copy would overwrite it.
+            if (wasOpen && !isOpen()) {
+                throw new CancellationException(Text.of("cancelled.project"));
+            }
+            change.run();
+        });
+    }
+
+    void saveIfShown(ProjectImageEntry<BufferedImage> entry) {
+        shown(entry).filter(ImageData::isChanged).ifPresent(data -> {
+            checkReadable(entry);
+            save(entry, data);
+        });
+    }
+
+    private void edit(ProjectImageEntry<BufferedImage> entry, Consumer<ImageData<BufferedImage>> edit) {
+        boolean isShown = shown(entry).isPresent();
+        if (isShown) {
+            checkReadable(entry);
+        }
+        read(entry, data -> {
+            // Merely reading a renamed entry marks it as changed.
+            boolean hasUsersChanges = isShown && data.isChanged();
+            edit.accept(data);
+            if (!hasUsersChanges) {
+                save(entry, data);
+            }
+            return null;
         });
     }
 
@@ -140,10 +191,13 @@ public final class ProjectImages {
 
     /** QuPath's summary of the image lists annotations, but the file that held them is gone. */
     static boolean hasLostData(ProjectImageEntry<BufferedImage> entry) {
-        var summary = entry.getEntryPath().resolve("summary.json");
-        return !entry.hasImageData()
-                && Files.isRegularFile(summary)
-                && new String(Disk.read(summary), StandardCharsets.UTF_8).contains("\"Annotations\"");
+        return !entry.hasImageData() && summary(entry).contains("\"Annotations\"");
+    }
+
+    /** The counts by class that QuPath writes whenever it saves an image, as text. */
+    static String summary(ProjectImageEntry<BufferedImage> entry) {
+        var file = entry.getEntryPath().resolve("summary.json");
+        return Files.isRegularFile(file) ? new String(Disk.read(file), UTF_8) : "";
     }
 
     static Path dataFile(ProjectImageEntry<BufferedImage> entry) {

@@ -3,6 +3,7 @@ package qupath.ext.cervipath.core;
 import java.awt.image.BufferedImage;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -23,7 +24,7 @@ public final class ResultObjects {
     private static final String SCOPE = "scope";
     private static final String SELECTION = "selection";
     private static final String UNCERTAIN = "uncertain";
-    private static final String QUESTION = "question";
+    private static final String TITLE = "title";
 
     private ResultObjects() {}
 
@@ -32,9 +33,23 @@ public final class ResultObjects {
         return object.hasMetadata() && object.getMetadata().containsKey(KIND);
     }
 
-    /** One that the user has given another class is no longer Cervipath's to replace. */
-    private static boolean isOwn(PathObject object) {
-        return isMarked(object) && String.valueOf(object.getPathClass()).startsWith(CLASS_PREFIX);
+    /** One that the user has given another class is theirs, except a finding, whose review records that. */
+    public static boolean isOwn(PathObject object) {
+        return isMarked(object)
+                && (String.valueOf(object.getPathClass()).startsWith(CLASS_PREFIX)
+                        || object.getMetadata().containsKey(TITLE) && isOfKind(object, "finding"));
+    }
+
+    public static boolean isSuggestion(PathObject object) {
+        return isMarked(object) && isOfKind(object, UNCERTAIN);
+    }
+
+    static boolean isOfKind(PathObject object, String kind) {
+        return kind.equals(object.getMetadata().get(KIND));
+    }
+
+    static boolean isAnyDrawn(ImageData<BufferedImage> data) {
+        return own(data).findAny().isPresent();
     }
 
     /** Where the classifier wavers, least sure first. */
@@ -55,13 +70,11 @@ public final class ResultObjects {
 
     /** Such as "HSIL or Stroma?". */
     public static String question(PathObject uncertain) {
-        return uncertain.getMetadata().get(QUESTION);
+        return uncertain.getMetadata().get(TITLE);
     }
 
     static List<PathObject> ofKind(ImageData<BufferedImage> data, String kind) {
-        return own(data)
-                .filter(object -> kind.equals(object.getMetadata().get(KIND)))
-                .toList();
+        return own(data).filter(object -> isOfKind(object, kind)).toList();
     }
 
     static boolean isOfSelection(PathObject object) {
@@ -71,14 +84,15 @@ public final class ResultObjects {
     static List<PathObject> parse(byte[] geoJson, Object source) {
         try {
             var objects = PathIO.readObjectsFromGeoJSON(new ByteArrayInputStream(geoJson));
+            // The viewer draws every name, and these would bury the tissue.
             for (var object : objects) {
-                // The viewer draws every name, and these would hide the findings.
-                if (UNCERTAIN.equals(object.getMetadata().get(KIND))) {
-                    object.getMetadata().put(QUESTION, object.getName());
-                    object.setName(null);
-                }
+                object.getMetadata().put(TITLE, Objects.requireNonNullElse(object.getName(), ""));
+                object.setName(null);
             }
-            return objects.stream().filter(ResultObjects::isOwn).toList();
+            // Distances change with each mark, so the pane measures and draws them itself.
+            return objects.stream()
+                    .filter(object -> isOwn(object) && !isOfKind(object, "distance"))
+                    .toList();
         } catch (IOException | RuntimeException error) {
             throw new CervipathException("error.damaged", source, error.getMessage());
         }
@@ -86,10 +100,10 @@ public final class ResultObjects {
 
     /** In place of all earlier results. */
     static void showImage(ImageData<BufferedImage> data, List<PathObject> objects, Result result, Review review) {
-        replace(data, own(data).toList(), objects, review);
         var measurements = data.getHierarchy().getRootObject().getMeasurementList();
         measurements.put("Cervipath: Involvement", Objects.requireNonNullElse(result.measuredInvolvement(), Double.NaN));
         measurements.put("Cervipath: Score", result.score());
+        replace(data, own(data).toList(), objects, review);
     }
 
     /** In place of the last selection's results only. The objects' positions are relative to the bounds. */
@@ -98,7 +112,6 @@ public final class ResultObjects {
         var moved = objects.stream().map(object -> {
             var copy = PathObjects.createAnnotationObject(
                     object.getROI().translate(bounds.getX(), bounds.getY()), object.getPathClass());
-            copy.setName(object.getName());
             copy.setLocked(true);
             copy.getMeasurementList().putAll(object.getMeasurementList());
             copy.getMetadata().putAll(object.getMetadata());
@@ -108,22 +121,22 @@ public final class ResultObjects {
         replace(data, own(data).filter(ResultObjects::isOfSelection).toList(), moved.toList(), review);
     }
 
-    static void showDismissals(ImageData<BufferedImage> data, Review review) {
-        var findings = Finding.all(data);
-        findings.forEach(finding -> finding.showAsDismissed(review.dismisses(finding)));
-        data.getHierarchy()
-                .fireObjectClassificationsChangedEvent(
-                        ResultObjects.class,
-                        findings.stream().map(Finding::object).toList());
-    }
-
     private static void replace(
             ImageData<BufferedImage> data, List<PathObject> old, List<PathObject> objects, Review review) {
+        var shown = new ArrayList<>(objects);
+        for (var finding : Finding.among(objects, data)) {
+            var mark = review.markOf(finding).orElse(null);
+            finding.show(mark);
+            if (mark != null && mark.action() == Review.Action.DELETED) {
+                shown.remove(finding.object());
+            }
+        }
         var hierarchy = data.getHierarchy();
         hierarchy.getSelectionModel().deselectObjects(old);
-        hierarchy.removeObjects(old, true);
-        hierarchy.addObjects(objects);
-        showDismissals(data, review);
+        // One event, so that no undo stops between the old findings and the new.
+        old.forEach(object -> hierarchy.removeObjectWithoutUpdate(object, true));
+        shown.forEach(object -> hierarchy.addObject(object, false));
+        hierarchy.fireHierarchyChangedEvent(ResultObjects.class);
     }
 
     private static Stream<PathObject> own(ImageData<BufferedImage> data) {

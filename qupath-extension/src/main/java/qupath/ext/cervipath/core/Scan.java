@@ -24,22 +24,28 @@ public record Scan(String sample, Result.Image image) {
 
     /** Marks the result and its review as stale if the files or the pixel size are no longer those graded. */
     public static void check(ProjectImages images, ProjectImageEntry<BufferedImage> entry) {
-        var folder = SlideFolder.of(entry);
+        var stale = Text.of("error.result.stale");
+        if (isStale(images, entry) != stale.equals(SlideStatus.of(entry).error())) {
+            images.change(() -> {
+                // A grading may have ended meanwhile.
+                boolean isStale = isStale(images, entry);
+                if (isStale) {
+                    outdateReview(SlideFolder.of(entry));
+                }
+                SlideStatus.setError(entry, isStale ? stale : null);
+                SlideStatus.publish(images.project(), entry);
+            });
+        }
+    }
+
+    private static boolean isStale(ProjectImages images, ProjectImageEntry<BufferedImage> entry) {
         var metadata = images.shown(entry)
                 .map(ImageData::getServerMetadata)
                 .or(() -> entry.getServerBuilder().getMetadata());
-        boolean isStale = stored(folder)
+        return stored(SlideFolder.of(entry))
                 .filter(scan -> scan.isOfOtherFiles(entry)
                         || metadata.filter(scan::hasOtherSize).isPresent())
                 .isPresent();
-        var stale = Text.of("error.result.stale");
-        if (isStale != stale.equals(SlideStatus.of(entry).error())) {
-            if (isStale) {
-                outdateReview(folder);
-            }
-            SlideStatus.setError(entry, isStale ? stale : null);
-            SlideStatus.publish(images.project(), entry);
-        }
     }
 
     /** Before a new result is stored. An earlier one of other files, or by the other method, is kept. */
@@ -52,6 +58,9 @@ public record Scan(String sample, Result.Image image) {
             }
             if (isOther || folder.isByOtherMethod(result)) {
                 folder.keepAsReplaced();
+            }
+            if (isOther && !folder.review().marks().isEmpty()) {
+                folder.write(folder.review().withoutMarks());
             }
         });
         Disk.write(folder.path().resolve(FILE), Json.write(new Scan(sampleOf(Receipt.filesOf(entry)), result.image())));

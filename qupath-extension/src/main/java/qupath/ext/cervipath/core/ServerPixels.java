@@ -5,6 +5,7 @@ import java.awt.image.BufferedImage;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.slf4j.LoggerFactory;
 import qupath.ext.cervipath.bridge.CervipathException;
@@ -54,6 +55,16 @@ final class ServerPixels implements PixelSource {
             return Objects.requireNonNull(builder.build());
         } catch (Exception error) {
             throw new CervipathException("error.image.open", name, error.getMessage());
+        }
+    }
+
+    static <T> T with(
+            String name, ServerBuilder<BufferedImage> builder, ImageRegion bounds, Function<ServerPixels, T> job) {
+        var server = open(name, builder);
+        try {
+            return job.apply(new ServerPixels(name, server, bounds));
+        } finally {
+            close(server);
         }
     }
 

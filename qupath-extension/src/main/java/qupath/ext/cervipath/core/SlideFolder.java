@@ -11,6 +11,7 @@ import java.util.stream.Stream;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Disk;
 import qupath.ext.cervipath.bridge.Json;
+import qupath.lib.images.servers.PixelCalibration;
 import qupath.lib.projects.ProjectImageEntry;
 
 /** One slide's results on disk, laid out as {@code cervipath grade} writes them. */
@@ -22,8 +23,10 @@ public record SlideFolder(Path path) {
     static final String RECEIPT = "receipt.json";
     static final String OBJECTS = "objects.geojson";
     static final String REPORT = "report.html";
+    static final String DRAWN = "drawn.geojson";
+    static final String CASE = "case.txt";
     private static final String REPLACED = "replaced-";
-    private static final List<String> FILES = List.of(RESULT, FAILURE, REVIEW, OBJECTS, REPORT, "labels.tif");
+    private static final List<String> FILES = List.of(RESULT, FAILURE, REVIEW, OBJECTS, REPORT, "labels.tif", DRAWN, CASE);
 
     /** Beside the entry's data, so that it is moved and deleted with it. */
     public static SlideFolder of(ProjectImageEntry<BufferedImage> entry) {
@@ -34,8 +37,23 @@ public record SlideFolder(Path path) {
         return has(RESULT) ? Optional.of(checked(Json.read(path.resolve(RESULT), Result.class))) : Optional.empty();
     }
 
+    /** It changes whenever the slide is graded. */
+    public long resultVersion() {
+        return path.resolve(RESULT).toFile().lastModified() + path.resolve(OBJECTS).toFile().length();
+    }
+
     public Review review() {
-        return has(REVIEW) ? Json.read(path.resolve(REVIEW), Review.class) : Review.NONE;
+        return has(REVIEW) ? Review.read(path.resolve(REVIEW)) : Review.NONE;
+    }
+
+    /** How many HSIL and Review findings nobody has looked at. */
+    public long unseenFindings() {
+        var review = review();
+        var image = result().orElseThrow().image();
+        var calibration = new PixelCalibration.Builder().pixelSizeMicrons(image.pixelWidthUm(), image.pixelHeightUm()).build();
+        return Finding.among(ResultObjects.parse(Disk.read(path.resolve(OBJECTS)), path), calibration).stream()
+                .filter(finding -> finding.grade() != Grade.LSIL && review.markOf(finding).isEmpty())
+                .count();
     }
 
     boolean has(String name) {
@@ -58,8 +76,7 @@ public record SlideFolder(Path path) {
 
     /** The result goes first and comes back last, so a folder that has one is whole and of one run. */
     void write(Map<String, byte[]> files) {
-        Disk.delete(path.resolve(RESULT));
-        Disk.delete(path.resolve(FAILURE));
+        Stream.of(RESULT, FAILURE, DRAWN, CASE).forEach(name -> Disk.delete(path.resolve(name)));
         FILES.reversed().stream()
                 .filter(files::containsKey)
                 .forEach(name -> Disk.write(path.resolve(name), files.get(name)));

@@ -3,6 +3,7 @@ package qupath.ext.cervipath.core;
 import java.awt.image.BufferedImage;
 import java.nio.file.Path;
 import java.util.Locale;
+import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.Text;
 import qupath.lib.images.ImageData;
 import qupath.lib.plugins.workflow.DefaultScriptableWorkflowStep;
@@ -33,8 +34,12 @@ final class Steps {
                         bounds.getHeight()));
     }
 
-    static void train(ImageData<BufferedImage> data, String name, int classes, String recipe) {
-        add(data, "step.train", "train(" + quoted(name) + ", " + classes + ", " + quoted(recipe) + ")");
+    static void train(ImageData<BufferedImage> data, String name, Bridge.Method method) {
+        add(data, "step.train", "train(" + quoted(name) + ", " + method.classes() + ", " + quoted(method.recipe()) + ")");
+    }
+
+    static void teach(ImageData<BufferedImage> data, String recipe) {
+        add(data, "step.train", "teach(" + quoted(recipe) + ")");
     }
 
     static void importResults(ImageData<BufferedImage> data, Path folder) {

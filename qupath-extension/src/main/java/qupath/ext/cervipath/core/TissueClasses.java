@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Json;
 import qupath.lib.common.ColorTools;
 import qupath.lib.objects.PathObject;
@@ -42,6 +43,11 @@ public final class TissueClasses {
         return Optional.ofNullable(annotation.getPathClass())
                 .filter(pathClass -> !ResultObjects.isMarked(annotation))
                 .map(pathClass -> BY_NAME.get(plain(pathClass.toString())));
+    }
+
+    static PathClass named(String name) {
+        return Optional.ofNullable(BY_NAME.get(plain(name)))
+                .orElseThrow(() -> new CervipathException("error.tissue", name, ALL));
     }
 
     static PathClass pathClass(String name, List<Integer> color) {

@@ -19,8 +19,13 @@ public interface Workspace {
         return List.of();
     }
 
-    /** Makes a change while the user can neither open nor close an image, and then shows it. */
+    /** Makes a change while the user can neither open nor close an image. */
     default void change(Runnable change) {
-        change.run();
+        synchronized (this) {
+            change.run();
+        }
     }
+
+    /** Shows the project's list of images afresh. */
+    default void showProject() {}
 }

@@ -8,13 +8,13 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.stream.Stream;
 import javafx.application.Platform;
+import javafx.beans.value.ObservableValue;
 import javafx.geometry.HPos;
 import javafx.scene.Node;
 import javafx.scene.control.Label;
 import javafx.scene.control.ListView;
 import javafx.scene.control.TitledPane;
 import javafx.scene.control.ToggleButton;
-import javafx.scene.control.ToggleGroup;
 import javafx.scene.layout.ColumnConstraints;
 import javafx.scene.layout.GridPane;
 import javafx.scene.layout.Priority;
@@ -22,26 +22,24 @@ import qupath.ext.cervipath.bridge.Text;
 import qupath.ext.cervipath.core.PaintedAreas;
 import qupath.ext.cervipath.core.ResultObjects;
 import qupath.ext.cervipath.core.TissueClasses;
-import qupath.lib.gui.prefs.PathPrefs;
 import qupath.lib.gui.viewer.tools.PathTools;
 import qupath.lib.objects.PathObject;
 import qupath.lib.objects.classes.PathClass;
 
-/** Step 1: pick a class, paint it, and see how much of each there is. */
+/** Pick a class, paint it, and see how much of each there is. */
 final class AnnotateSection {
 
     final TitledPane node;
 
     private final Session session;
     private final ListView<PathObject> uncertain;
-    private final ToggleGroup brushes = new ToggleGroup();
     private final Map<PathClass, Label> here = new HashMap<>();
     private final Map<PathClass, Label> inProject = new HashMap<>();
     private final PaintedAreas areas = new PaintedAreas();
     private final ExecutorService counter = Executors.newSingleThreadExecutor(
             Thread.ofPlatform().name("cervipath-areas").daemon().factory());
 
-    AnnotateSection(Session session) {
+    AnnotateSection(Session session, ObservableValue<Boolean> isShowing) {
         this.session = session;
         uncertain = Controls.list(
                 "uncertain",
@@ -52,16 +50,12 @@ final class AnnotateSection {
         Controls.showWhen(next, uncertain.visibleProperty());
         node = Controls.section(
                 "annotate", Controls.wrapped(Text.of("annotate.hint"), "hint"), classTable(), next, uncertain);
-        brushes.selectedToggleProperty()
-                .subscribe((old, chosen) -> paintWith(chosen == null ? null : (PathClass) chosen.getUserData()));
-        // Otherwise a rectangle drawn to be graded would become a training annotation.
-        session.status.busy.subscribe(() -> brushes.selectToggle(null));
-        session.qupath.getToolManager().selectedToolProperty().subscribe(tool -> {
-            if (tool == PathTools.RECTANGLE) {
-                brushes.selectToggle(null);
+        // Counting reads every saved image once.
+        session.onRefresh(() -> {
+            if (isShowing.getValue()) {
+                refresh();
             }
         });
-        session.onRefresh(this::refresh);
     }
 
     private GridPane classTable() {
@@ -77,32 +71,12 @@ final class AnnotateSection {
                         .map(key -> Controls.wrapped(Text.of(key), "hint"))
                         .toArray(Node[]::new));
         for (var tissue : TissueClasses.all()) {
-            var brush = Controls.wide(new ToggleButton(tissue.getName(), Controls.dot(tissue.getColor())));
-            brush.getStyleClass().add("brush");
-            brush.setUserData(tissue);
-            brush.setToggleGroup(brushes);
+            var brush = Controls.wide(session.pen.button(new ToggleButton(tissue.getName()), tissue, PathTools.BRUSH));
             here.put(tissue, new Label());
             inProject.put(tissue, new Label());
             table.addRow(table.getRowCount(), brush, here.get(tissue), inProject.get(tissue));
         }
         return table;
-    }
-
-    private void paintWith(PathClass tissue) {
-        PathPrefs.autoSetAnnotationClassProperty().set(tissue);
-        var tools = session.qupath.getToolManager();
-        if (tissue != null) {
-            var available = session.qupath.getAvailablePathClasses();
-            available.addAll(TissueClasses.all().stream()
-                    .filter(each -> !available.contains(each))
-                    .toList());
-            // The brush would add to the selected annotation, whatever its class.
-            session.image()
-                    .ifPresent(data -> data.getHierarchy().getSelectionModel().clearSelection());
-            tools.setSelectedTool(PathTools.BRUSH);
-        } else if (tools.getSelectedTool() == PathTools.BRUSH) {
-            tools.setSelectedTool(PathTools.MOVE);
-        }
     }
 
     private void refresh() {

@@ -1,9 +1,13 @@
 package qupath.ext.cervipath.ui;
 
-import java.util.List;
+import java.util.Locale;
+import javafx.scene.Node;
+import javafx.scene.control.ComboBoxBase;
 import javafx.scene.control.ScrollPane;
 import javafx.scene.control.Tab;
-import javafx.scene.control.TitledPane;
+import javafx.scene.control.TabPane;
+import javafx.scene.control.TextInputControl;
+import javafx.scene.input.KeyEvent;
 import javafx.scene.layout.BorderPane;
 import javafx.scene.layout.VBox;
 import qupath.ext.cervipath.bridge.Text;
@@ -11,50 +15,88 @@ import qupath.ext.cervipath.core.Workspace;
 import qupath.fx.utils.FXUtils;
 import qupath.lib.gui.QuPathGUI;
 
-/** The tab that leads through annotating, training, grading and reviewing. */
+/** The tab for a day's work: pick a case, review it, sign it out, and now and then teach the model. */
 public final class CervipathPane {
 
     private final Session session;
-    private final Tab tab;
+    private final Tab tab = new Tab(Text.of("name"));
+    private final Tab casesTab = new Tab(Text.of("tab.cases"));
+    private final Tab reviewTab = new Tab(Text.of("tab.review"));
+    private final Tab teachTab = new Tab(Text.of("tab.teach"));
+    private final Tab otherTab = new Tab(Text.of("tab.other"));
+    private final TabPane tabs = new TabPane(casesTab, reviewTab, teachTab, otherTab);
+    private final CasesView cases;
+    private final ReviewView review;
     private final CellSection cells;
-    private final List<TitledPane> sections;
 
     public CervipathPane(QuPathGUI qupath) {
         session = new Session(qupath);
-        var annotate = new AnnotateSection(session);
-        var review = new ReviewSection(session);
+        var overlay = new ResultOverlay(session);
+        var isTeaching = tab.selectedProperty().and(teachTab.selectedProperty());
+        overlay.suggesting.bind(isTeaching);
+        cases = new CasesView(session, tab.selectedProperty().and(casesTab.selectedProperty()), this::beginReview);
+        review = new ReviewView(session, overlay, cases::openNext);
         cells = new CellSection(session);
-        sections = List.of(
-                annotate.node,
-                new TrainSection(session).node,
-                new GradeSection(session).node,
-                review.node,
-                new PatchSection(session).node,
-                cells.node);
-        var steps = new VBox();
-        steps.getChildren().setAll(sections);
-        steps.disableProperty().bind(qupath.projectProperty().isNull());
-        // The class list makes way for the review.
-        review.result().map(result -> true).orElse(false).subscribe(isGraded -> {
-            if (isGraded) {
-                annotate.node.setExpanded(false);
-            }
+        casesTab.setContent(scrolling(cases.node));
+        reviewTab.setContent(scrolling(review.node));
+        teachTab.setContent(scrolling(new VBox(
+                new AnnotateSection(session, isTeaching).node,
+                new TeachSection(session).node,
+                new ModelsSection(session, isTeaching).node)));
+        otherTab.setContent(scrolling(new VBox(new PatchSection(session).node, cells.node)));
+        tabs.setId("cervipath-tabs");
+        tabs.setTabClosingPolicy(TabPane.TabClosingPolicy.UNAVAILABLE);
+        tabs.disableProperty().bind(qupath.projectProperty().isNull());
+        tabs.getSelectionModel().selectedItemProperty().subscribe(() -> {
+            session.pen.putDown();
+            session.refresh();
         });
-
         var start = Controls.column("step", Controls.wrapped(Text.of("pane.no.project"), "start"));
         Controls.showWhen(start, qupath.projectProperty().isNull());
-        var scroll = new ScrollPane(new VBox(start, steps));
-        scroll.setFitToWidth(true);
-        scroll.setHbarPolicy(ScrollPane.ScrollBarPolicy.NEVER);
-        var root = new BorderPane(scroll, null, null, session.status.node, null);
+        var root = new BorderPane(tabs, start, null, new VBox(session.teaching.node, session.status.node), null);
         root.getStylesheets().add(CervipathPane.class.getResource("pane.css").toExternalForm());
         root.getStyleClass().add("cervipath");
-
-        tab = new Tab(Text.of("name"), root);
+        tab.setContent(root);
         // Beside the project list, since a narrow window hides the last tabs.
         qupath.getAnalysisTabPane().getTabs().add(1, tab);
         FXUtils.makeTabUndockable(tab);
         tab.selectedProperty().subscribe(selected -> session.refresh());
+        root.addEventFilter(KeyEvent.ANY, this::onKey);
+        qupath.getStage().getScene().addEventFilter(KeyEvent.ANY, this::onKey);
+    }
+
+    private static ScrollPane scrolling(Node content) {
+        var scroll = new ScrollPane(content);
+        scroll.setFitToWidth(true);
+        scroll.setFitToHeight(true);
+        scroll.setHbarPolicy(ScrollPane.ScrollBarPolicy.NEVER);
+        return scroll;
+    }
+
+    private void beginReview() {
+        tabs.getSelectionModel().select(reviewTab);
+        review.findings.startAtFirst();
+    }
+
+    /** The review's keys work while it is on show, wherever the pointer is, except in a field or a drop-down list. */
+    private void onKey(KeyEvent event) {
+        boolean isShowing = reviewTab.isSelected() && (tab.isSelected() || tab.getTabPane() == null);
+        if (!isShowing
+                || event.isShortcutDown()
+                || event.isAltDown()
+                || event.getTarget() instanceof TextInputControl
+                || event.getTarget() instanceof ComboBoxBase<?> box && box.isShowing()) {
+            return;
+        }
+        // The character, since a key's code depends on the keyboard's layout.
+        var key = event.getEventType() == KeyEvent.KEY_TYPED ? event.getCharacter() : event.getText();
+        var action = review.findings.actionOf(key.toLowerCase(Locale.ROOT));
+        if (action != null) {
+            event.consume();
+            if (event.getEventType() == KeyEvent.KEY_TYPED) {
+                session.status.attempt(action);
+            }
+        }
     }
 
     public Workspace workspace() {
@@ -65,10 +107,10 @@ public final class CervipathPane {
         return session;
     }
 
-    /** The sections for biopsies make way for the gallery. */
     void detectCells() {
         show();
-        sections.forEach(section -> section.setExpanded(section == cells.node));
+        tabs.getSelectionModel().select(otherTab);
+        cells.node.setExpanded(true);
         cells.searchImage();
     }
 

@@ -1,19 +1,24 @@
 package qupath.ext.cervipath.ui;
 
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import javafx.beans.binding.Bindings;
 import javafx.beans.value.ObservableValue;
+import javafx.collections.FXCollections;
 import javafx.geometry.Pos;
 import javafx.scene.Node;
 import javafx.scene.control.Button;
+import javafx.scene.control.ButtonType;
+import javafx.scene.control.ComboBox;
 import javafx.scene.control.Hyperlink;
 import javafx.scene.control.Label;
 import javafx.scene.control.Labeled;
 import javafx.scene.control.ListCell;
 import javafx.scene.control.ListView;
 import javafx.scene.control.MenuItem;
+import javafx.scene.control.TextField;
 import javafx.scene.control.TitledPane;
 import javafx.scene.control.Tooltip;
 import javafx.scene.input.KeyCode;
@@ -22,7 +27,9 @@ import javafx.scene.layout.Priority;
 import javafx.scene.layout.Region;
 import javafx.scene.layout.VBox;
 import javafx.scene.shape.Circle;
+import javafx.util.StringConverter;
 import qupath.ext.cervipath.bridge.Text;
+import qupath.fx.dialogs.Dialogs;
 import qupath.lib.gui.tools.ColorToolsFX;
 
 /** The pane's building blocks. A control's text key is its ID too, and {@code KEY.help} is its tooltip. */
@@ -69,6 +76,8 @@ final class Controls {
     static Label wrapped(String text, String style) {
         var label = new Label(text);
         label.setWrapText(true);
+        label.setMinHeight(Region.USE_PREF_SIZE);
+        label.setMnemonicParsing(false);
         label.setId(style);
         label.getStyleClass().add(style);
         return label;
@@ -107,22 +116,12 @@ final class Controls {
 
     /** A list that grows with its items up to a few rows, and acts on one that is clicked or reached by key. */
     static <T> ListView<T> list(String id, int mostRows, Function<T, Node> view, Consumer<T> onChoice) {
-        var list = new ListView<T>();
-        list.setId(id);
-        list.setFixedCellSize(24);
+        var list = viewedList(id, 24, view);
         list.prefHeightProperty()
                 .bind(Bindings.min(mostRows, Bindings.size(list.getItems()))
                         .multiply(24)
                         .add(4));
         list.setMinHeight(Region.USE_PREF_SIZE);
-        list.setCellFactory(owner -> new ListCell<>() {
-            @Override
-            protected void updateItem(T item, boolean empty) {
-                super.updateItem(item, empty);
-                setPrefWidth(0);
-                setGraphic(empty ? null : view.apply(item));
-            }
-        });
         Runnable choose = () ->
                 Optional.ofNullable(list.getSelectionModel().getSelectedItem()).ifPresent(onChoice);
         list.setOnMouseClicked(event -> choose.run());
@@ -135,7 +134,73 @@ final class Controls {
         return list;
     }
 
-    /** One line of such a list. */
+    /** A list that takes the height that is left. */
+    static <T> ListView<T> tallList(String id, int rowHeight, Function<T, Node> view) {
+        var list = viewedList(id, rowHeight, view);
+        list.setPrefHeight(0);
+        list.setMinHeight(2 * rowHeight + 4);
+        VBox.setVgrow(list, Priority.ALWAYS);
+        return list;
+    }
+
+    private static <T> ListView<T> viewedList(String id, int rowHeight, Function<T, Node> view) {
+        var list = new ListView<T>();
+        list.setId(id);
+        list.setFixedCellSize(rowHeight);
+        list.setCellFactory(owner -> new ListCell<>() {
+            @Override
+            protected void updateItem(T item, boolean empty) {
+                super.updateItem(item, empty);
+                setPrefWidth(0);
+                setGraphic(empty ? null : view.apply(item));
+            }
+        });
+        return list;
+    }
+
+    static Node twoLines(Node first, String second) {
+        var below = new Label(second);
+        below.getStyleClass().add("hint");
+        var both = wide(new VBox(first, below));
+        both.setMinWidth(0);
+        both.setAlignment(Pos.CENTER_LEFT);
+        return both;
+    }
+
+    static TextField field(String key) {
+        var field = wide(new TextField());
+        field.setId(key.replace('.', '-'));
+        field.setPromptText(Text.of(key));
+        field.setPrefColumnCount(7);
+        return field;
+    }
+
+    static <T> ComboBox<T> choice(String key, List<T> options, Function<T, String> words) {
+        var box = wide(new ComboBox<>(FXCollections.observableArrayList(options)));
+        box.setId(key.replace('.', '-'));
+        box.setTooltip(tooltip(Text.of(key + ".help")));
+        box.setPrefWidth(80);
+        box.setConverter(new StringConverter<>() {
+            @Override
+            public String toString(T option) {
+                return option == null ? "" : words.apply(option);
+            }
+
+            @Override
+            public T fromString(String text) {
+                throw new UnsupportedOperationException();
+            }
+        });
+        return box;
+    }
+
+    /** Whether the user chooses that button and not Cancel. */
+    static boolean confirms(String question, Node content, ButtonType yes) {
+        var dialog = Dialogs.builder().title(Text.of("name")).headerText(question).content(content);
+        return dialog.buttons(yes, ButtonType.CANCEL).prefWidth(560).showAndWait().orElse(null) == yes;
+    }
+
+    /** One line of a list. */
     static Node line(int color, String text, String aside) {
         var right = new Label(aside);
         right.setMinWidth(Region.USE_PREF_SIZE);

@@ -2,21 +2,30 @@ package qupath.ext.cervipath.ui;
 
 import java.awt.image.BufferedImage;
 import java.beans.PropertyChangeListener;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import javafx.application.Platform;
 import javafx.beans.property.ObjectProperty;
 import javafx.beans.property.SimpleObjectProperty;
 import javafx.beans.property.StringProperty;
 import qupath.ext.cervipath.Cervipath;
+import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Text;
+import qupath.ext.cervipath.core.CaseStatus;
+import qupath.ext.cervipath.core.Cases;
 import qupath.ext.cervipath.core.Engine;
+import qupath.ext.cervipath.core.Reviewer;
 import qupath.ext.cervipath.core.Workspace;
 import qupath.fx.utils.FXUtils;
 import qupath.lib.gui.QuPathGUI;
@@ -27,12 +36,21 @@ import qupath.lib.objects.PathObject;
 import qupath.lib.objects.hierarchy.events.PathObjectHierarchyListener;
 import qupath.lib.projects.Project;
 import qupath.lib.projects.ProjectImageEntry;
+import qupath.lib.regions.RegionRequest;
+import qupath.lib.roi.interfaces.ROI;
 
 /** What the pane's sections share: QuPath's window, the running job and the chosen classifier. */
 final class Session implements Workspace {
 
+    private static final double FINDING_VIEW_UM = 400;
+
     final QuPathGUI qupath;
     final StatusBar status = new StatusBar();
+
+    /** Teaching takes minutes, so it has a place of its own, and the day's work goes on. */
+    final StatusBar teaching = new StatusBar();
+
+    final Pen pen;
     final ObjectProperty<String> classifier = new SimpleObjectProperty<>();
     final StringProperty classes = PathPrefs.createPersistentPreference("cervipath.classes", "8");
     final StringProperty recipe = PathPrefs.createPersistentPreference("cervipath.recipe", "texture");
@@ -40,6 +58,9 @@ final class Session implements Workspace {
             PathPrefs.createPersistentPreference("cervipath.reviewer", System.getProperty("user.name"));
 
     private final List<Runnable> views = new ArrayList<>();
+    private final ExecutorService background = Executors.newCachedThreadPool(
+            Thread.ofPlatform().name("cervipath-quiet").daemon().factory());
+    private boolean isJustOpened;
     private final AtomicBoolean isRefreshDue = new AtomicBoolean();
     private final PathObjectHierarchyListener onEdit = event -> {
         if (!event.isChanging()) {
@@ -51,6 +72,8 @@ final class Session implements Workspace {
 
     Session(QuPathGUI qupath) {
         this.qupath = qupath;
+        pen = new Pen(qupath);
+        onRefresh(() -> classifier.set(project().flatMap(opened -> api().models().chosen()).orElse(null)));
         qupath.imageDataProperty().subscribe((old, shown) -> {
             if (old != null) {
                 old.getHierarchy().removeListener(onEdit);
@@ -58,13 +81,15 @@ final class Session implements Workspace {
             }
             if (shown != null) {
                 watch(shown);
-                Platform.runLater(() -> status.attempt(() -> entry().ifPresent(api()::redraw)));
+                // Before any view takes the objects of an unsaved image for the pathologist's changes.
+                isJustOpened = true;
             }
             refresh();
         });
         image().ifPresent(this::watch);
         qupath.projectProperty().subscribe((old, opened) -> {
             status.cancel(Text.of("cancelled.project"));
+            teaching.cancel(Text.of("cancelled.project"));
             refresh();
         });
     }
@@ -88,13 +113,17 @@ final class Session implements Workspace {
 
     /** Runs a job that needs Python, after asking to set that up if need be. The job returns what to tell the user. */
     void run(Function<Cervipath, String> job) {
+        run(status, job);
+    }
+
+    void run(StatusBar bar, Function<Cervipath, String> job) {
         if (Engine.needsSetUp() && !FirstUse.agrees()) {
             return;
         }
         var api = api();
-        // The pressed button is about to be disabled, which would pass the keyboard to the comment.
+        // The pressed button is about to be disabled, which would pass the keyboard to a text field.
         qupath.getViewer().getView().requestFocus();
-        status.run(progress -> {
+        bar.run(progress -> {
             if (Engine.needsSetUp()) {
                 Engine.privateEnvironment().setUp(progress);
             }
@@ -111,23 +140,81 @@ final class Session implements Workspace {
         });
     }
 
+    /** For quick work that nobody asked for. It never asks to set Python up, and shows only a failure. */
+    <T> void quietly(Function<Cervipath, T> job, Consumer<T> then) {
+        var api = api();
+        background.execute(() -> {
+            try {
+                var result = job.apply(api);
+                Platform.runLater(() -> then.accept(result));
+            } catch (CervipathException error) {
+                Platform.runLater(() -> status.say(error.getMessage(), true));
+            } catch (CancellationException projectClosed) {
+                // Nothing is waiting for it.
+            }
+        });
+    }
+
+    Reviewer reviewer() {
+        return api().reviewer(reviewer.get());
+    }
+
+    Optional<CaseStatus> openCase() {
+        return entry().map(new Cases(api().images())::of);
+    }
+
+    /** False if the user cancels, when asked to save the open image. */
+    boolean open(ProjectImageEntry<BufferedImage> wanted) {
+        if (entry().orElse(null) != wanted) {
+            qupath.openImageEntry(wanted);
+            refresh();
+        }
+        return entry().orElse(null) == wanted;
+    }
+
     /** Zooms to the object and the tissue round it. Selecting it would turn it the yellow of the base line. */
     void jumpTo(PathObject object) {
-        jumpTo(object, 400);
+        jumpTo(object, FINDING_VIEW_UM);
     }
 
     void jumpTo(PathObject object, double leastUm) {
         var viewer = qupath.getViewer();
         var roi = object.getROI();
-        var view = viewer.getView();
-        double least = leastUm / viewer.getServer().getMetadata().getAveragedPixelSize();
+        viewer.setDownsampleFactor(downsampleFor(roi, leastUm));
+        viewer.setCenterPixelLocation(
+                roi.getBoundsX() + roi.getBoundsWidth() / 2, roi.getBoundsY() + roi.getBoundsHeight() / 2);
+    }
+
+    /** Reads the tiles that {@link #jumpTo} would show into QuPath's cache. */
+    void readAhead(PathObject object) {
+        var viewer = qupath.getViewer();
+        var server = viewer.getServer();
+        var roi = object.getROI();
+        double downsample = downsampleFor(roi, FINDING_VIEW_UM);
+        int width = (int) (viewer.getView().getWidth() * downsample);
+        int height = (int) (viewer.getView().getHeight() * downsample);
+        int x = (int) (roi.getBoundsX() + (roi.getBoundsWidth() - width) / 2);
+        int y = (int) (roi.getBoundsY() + (roi.getBoundsHeight() - height) / 2);
+        var view = RegionRequest.createInstance(server.getPath(), downsample, x, y, width, height);
+        background.execute(() -> {
+            try {
+                for (var tile : server.getTileRequestManager().getTileRequests(view)) {
+                    server.readRegion(tile.getRegionRequest());
+                }
+            } catch (IOException | RuntimeException closedMeanwhile) {
+                // The viewer reports what it cannot read.
+            }
+        });
+    }
+
+    private double downsampleFor(ROI roi, double leastUm) {
+        var view = qupath.getViewer().getView();
+        double least = leastUm / qupath.getViewer().getServer().getMetadata().getAveragedPixelSize();
         double downsample = 1.3
                 * Math.max(
                         Math.max(least, roi.getBoundsWidth()) / view.getWidth(),
                         Math.max(least, roi.getBoundsHeight()) / view.getHeight());
-        viewer.setDownsampleFactor(Double.isFinite(downsample) ? downsample : 1);
-        viewer.setCenterPixelLocation(
-                roi.getBoundsX() + roi.getBoundsWidth() / 2, roi.getBoundsY() + roi.getBoundsHeight() / 2);
+        return Double.isFinite(downsample) ? downsample : 1;
     }
 
     void onRefresh(Runnable view) {
@@ -139,6 +226,10 @@ final class Session implements Workspace {
         if (!isRefreshDue.getAndSet(true)) {
             Platform.runLater(() -> {
                 isRefreshDue.set(false);
+                if (isJustOpened) {
+                    isJustOpened = false;
+                    status.attempt(() -> entry().ifPresent(api()::redraw));
+                }
                 views.forEach(status::attempt);
             });
         }
@@ -158,12 +249,16 @@ final class Session implements Workspace {
     }
 
     @Override
+    public void showProject() {
+        qupath.refreshProject();
+    }
+
+    @Override
     public void change(Runnable change) {
         var done = new CompletableFuture<RuntimeException>();
         FXUtils.runOnApplicationThread(() -> {
             try {
                 change.run();
-                qupath.refreshProject();
                 qupath.refreshTitle();
                 done.complete(null);
             } catch (RuntimeException error) {

@@ -40,6 +40,7 @@ final class StatusBar {
                 Controls.link("log", Menus::showLog));
         Controls.showWhen(working, busy);
         Controls.showWhen(message, message.textProperty().isNotEmpty());
+        message.setMinHeight(0);
         message.setMaxHeight(150);
         node = Controls.column("status-bar", message, working);
         Controls.showWhen(node, message.visibleProperty());

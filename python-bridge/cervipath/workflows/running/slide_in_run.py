@@ -12,15 +12,14 @@ from typing import Any
 
 import xxhash
 
-from cervipath.reports.cohort import folder_name
+from cervipath.domain.margins import is_for_report
+from cervipath.reports.folder_names import REPORT_FILE, RESULT_FILE, folder_name
 from cervipath.reports.receipts import FAILURE_FILE, UNFINISHED, Receipt, write_receipt
 from cervipath.reports.review import REVIEW_FILE, read_review, review_digest
 from cervipath.reports.slide_folder import (
-    REPORT_FILE,
-    RESULT_FILE,
     add_warning,
     check_same_method,
-    remove_review,
+    show_place,
     show_review,
     show_same_slide,
     write_failure,
@@ -34,14 +33,14 @@ from cervipath.support.errors import CervipathError
 from cervipath.support.files import PARTIAL, writing
 from cervipath.support.fingerprints import Fingerprint, confirmed, fingerprint_of, size_and_stamp
 from cervipath.support.version import __version__
-from cervipath.workflows.running.job import Job, Task
+from cervipath.workflows.running.job import CohortJob, Task
 from cervipath.workflows.running.replacing import keep_replaced
 
 _SET_ASIDE = ".old"
 
 
-class Slot:
-    def __init__(self, job: Job, out: Path, receipt: Receipt, stored: Receipt | None) -> None:
+class SlideInRun:
+    def __init__(self, job: CohortJob, out: Path, receipt: Receipt, stored: Receipt | None) -> None:
         self.folder, self.receipt = out / folder_name(receipt.slide), receipt
         self._job, self._stored = job, stored
         self.task: Task | None = None
@@ -96,6 +95,10 @@ class Slot:
                 leftover.unlink()
             if not self.is_stale:
                 self._reveal(self._outputs())
+        if not self.is_stale and self._stored and self._stored.case != self.receipt.case:
+            show_place(self.folder, self.folder.name, self.receipt.case)
+            self.receipt = replace(self.receipt, outputs=fingerprint_of(list(self._outputs().values())))
+            write_receipt(self.folder, self.receipt)
 
     def set_aside(self) -> None:
         """It takes no space, so it works on a full disk."""
@@ -114,11 +117,12 @@ class Slot:
                 said += (keep_replaced(self.folder, earlier, self.receipt, staged),)
                 for folder in (self.folder, staged):
                     (folder / REVIEW_FILE).unlink(missing_ok=True)
-                remove_review(staged)
+                show_review(staged)
                 add_warning(staged, said[-1])
                 self._settings["review"] = outdated = None
             elif (review := read_review(staged)) and review.decisions_digest == outdated:
                 show_review(staged, rescanned=True)
+            show_place(staged, self.folder.name, self.receipt.case)
             made = [name for name in self._job.files if (staged / name).exists()]
             for name in made:
                 (staged / name).replace(self.folder / name)
@@ -162,10 +166,19 @@ class Slot:
             "pixel_size_um": image.source.pixel_size if image.source else image.pixel_size_um,
             "pixel_size_is_forced": isinstance(image.pixel_size_um, ForcedPixelSize),
             "icc": image.icc,
-            "annotations": _annotations_digest(image) if self._job.annotated else None,
+            "annotations": _annotations_digest(image) if self._job.annotated else self._margins_digest(image),
             "review": review_digest(self.folder),
         }
         return json.loads(json.dumps(settings))
+
+    def _margins_digest(self, image: FileInput) -> str | None:
+        """Other annotations do not change a model's result."""
+        try:
+            drawn = replace(image).annotations if RESULT_FILE in self._job.files else ()
+        except CervipathError:
+            return _annotations_digest(image)
+        kept = [each for each in drawn if is_for_report(each.class_name)]
+        return _annotations_digest(replace(image, drawn=kept)) if kept else None
 
 
 def _annotations_digest(image: FileInput) -> str | None:

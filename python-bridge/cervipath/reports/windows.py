@@ -14,7 +14,7 @@ _GROUPING_UM = 300
 _WIDEST_ASPECT, _TALLEST_ASPECT = 3.0, 1.1
 
 
-class Frame(NamedTuple):
+class Window(NamedTuple):
     """A rectangle on the slide, in micrometres."""
 
     left: float
@@ -34,32 +34,32 @@ class Frame(NamedTuple):
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 
 
-def frame_about(result: SlideResult, x: float, y: float, width: float, height: float) -> Frame:
+def window_about(result: SlideResult, x: float, y: float, width: float, height: float) -> Window:
     """Centred on the point as nearly as the slide's edges allow."""
     slide_width, slide_height = result.width * result.pixel_width_um, result.height * result.pixel_height_um
     width, height = min(width, slide_width), min(height, slide_height)
     left = min(max(x - width / 2, 0), slide_width - width)
     top = min(max(y - height / 2, 0), slide_height - height)
-    return Frame(left, top, left + width, top + height)
+    return Window(left, top, left + width, top + height)
 
 
-def frame_around(result: SlideResult, frames: list[Frame]) -> Frame:
+def window_around(result: SlideResult, windows: list[Window]) -> Window:
     """All of them, with a margin, in a shape that suits the page. With none, the whole slide."""
-    if not frames:
-        return frame_about(result, 0, 0, np.inf, np.inf)
-    (left, top), (right, bottom) = np.min(frames, axis=0)[:2].tolist(), np.max(frames, axis=0)[2:].tolist()
+    if not windows:
+        return window_about(result, 0, 0, np.inf, np.inf)
+    (left, top), (right, bottom) = np.min(windows, axis=0)[:2].tolist(), np.max(windows, axis=0)[2:].tolist()
     margin = 0.08 * max(right - left, bottom - top, 2 * _GROUPING_UM)
     width, height = right - left + margin, bottom - top + margin
     width, height = max(width, height * _TALLEST_ASPECT), max(height, width / _WIDEST_ASPECT)
-    return frame_about(result, (left + right) / 2, (top + bottom) / 2, width, height)
+    return window_about(result, (left + right) / 2, (top + bottom) / 2, width, height)
 
 
 def worst_pieces_first(result: SlideResult) -> list[Piece]:
     return sorted(result.assessment.pieces, key=lambda piece: (piece.grade.rank, -piece.area_mm2))
 
 
-def tissue_groups(result: SlideResult) -> list[Frame]:
-    """A frame for each cluster of tissue that holds a piece or a finding, the worst finding's first."""
+def tissue_groups(result: SlideResult) -> list[Window]:
+    """A window for each cluster of tissue that holds a piece or a finding, the worst finding's first."""
     stride = max(1, max(result.labels.shape) // _SEARCH_CELLS)
     cell_um = stride * result.label_size_um
     tissue = (result.labels[::stride, ::stride] < Tissue.GLASS).astype(np.uint8)
@@ -75,4 +75,4 @@ def tissue_groups(result: SlideResult) -> list[Frame]:
     boxes = [
         cv2.boundingRect((groups == group).view(np.uint8)) for group in dict.fromkeys(groups[rows, columns])
     ]
-    return [Frame(x * cell_um, y * cell_um, (x + w) * cell_um, (y + h) * cell_um) for x, y, w, h in boxes]
+    return [Window(x * cell_um, y * cell_um, (x + w) * cell_um, (y + h) * cell_um) for x, y, w, h in boxes]

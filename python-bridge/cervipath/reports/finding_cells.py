@@ -1,0 +1,46 @@
+"""The cells of the tissue map that gave rise to a finding. Its outline may take in glass and stroma too."""
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from cervipath.domain.assessment import UNREAD, Finding, Grade
+from cervipath.domain.region import Region
+from cervipath.domain.result import SlideResult
+from cervipath.domain.tissue import Tissue
+
+_LEAST_UM2, _LEAST_PART_UM2 = 2000, 200
+
+
+def finding_cells(result: SlideResult, finding: Finding) -> tuple[Region, NDArray[np.uint8]]:
+    """Those of the finding's own grade if there are enough, and otherwise its epithelium."""
+    corners = (finding.outline_um / result.label_size_um).astype(np.int32)
+    box = Region(*cv2.boundingRect(corners)).intersection(Region(0, 0, *result.labels.shape[::-1]))
+    labels = result.labels[box.slices]
+    inside = np.zeros_like(labels)
+    if inside.size:
+        cv2.fillPoly(inside, [corners - np.array(box[:2], np.int32)], (1,))
+    if finding.reason in UNREAD:
+        return box, inside
+    own = inside & (labels <= (Tissue.LSIL if finding.grade == Grade.LSIL else Tissue.HSIL).value)
+    is_enough = np.count_nonzero(own) * result.label_size_um**2 >= _LEAST_UM2
+    return box, own if is_enough else inside & (labels <= Tissue.EXOCERVIX.value)
+
+
+def teachable_area_um(result: SlideResult, finding: Finding) -> shapely.Geometry | None:
+    """What a correction of the finding teaches. Tissue that could not be read teaches nothing."""
+    box, cells = finding_cells(result, finding)
+    if finding.reason in UNREAD or not cells.any():
+        return None
+    cell_um = result.label_size_um
+    contours, family = cv2.findContours(cells, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    rings: dict[int, list[NDArray]] = {}
+    for index, (contour, parent) in enumerate(zip(contours, family[0, :, 3].tolist(), strict=True)):
+        least_um2 = _LEAST_PART_UM2 if parent < 0 else cell_um**2
+        if cv2.contourArea(contour) * cell_um**2 >= least_um2 and (parent < 0 or parent in rings):
+            ring = (contour[:, 0] + box[:2] + 0.5) * cell_um
+            rings.setdefault(index if parent < 0 else parent, []).append(ring)
+    parts = shapely.MultiPolygon([shapely.Polygon(each[0], each[1:]) for each in rings.values()])
+    area = shapely.make_valid(parts.simplify(cell_um / 2), method="structure", keep_collapsed=False)
+    return None if area.is_empty else area

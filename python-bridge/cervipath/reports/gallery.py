@@ -1,0 +1,106 @@
+"""Each finding's pictures: the whole of it, and fields of it in cell detail."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cervipath.domain.assessment import Finding
+from cervipath.domain.result import SlideResult
+from cervipath.reports.finding_cells import finding_cells
+from cervipath.reports.pictures import Picture, detail_um, map_picture, slide_picture
+from cervipath.reports.windows import Window, window_about
+from cervipath.slides.slide import Slide
+from cervipath.support.threads import map_in_threads
+
+MOST_FINDINGS, MOST_STRETCHES, MOST_MEGABYTES = 100, 5, 25
+MOST_FIELDS = 5
+_MOST_EXTRA_FIELDS = 24
+_ASPECT = 4 / 3
+_FIELD_UM = 360
+_WHOLE_PX, _WHOLE_IN_DETAIL_PX = 900, 1400
+
+
+@dataclass
+class Plate:
+    finding: Finding | None
+    """None for a sample of the epithelium."""
+    window: Window
+    fields: list[Window]
+    """Where to look closely."""
+    pictures: list[Picture] = field(default_factory=list)
+    """The whole and then, unless that has cell detail, one for each field."""
+    tissue_map: Picture | None = None
+
+    @property
+    def size(self) -> int:
+        return sum(len(each.uri) for each in (*self.pictures, self.tissue_map) if each)
+
+
+def plates(result: SlideResult, slide: Slide) -> list[Plate]:
+    """Worst first, as far as the bounds allow. With no finding, a sample of the measured epithelium."""
+    flagged = [each for each in result.findings if each.is_flagged]
+    stretches = sorted((each for each in result.findings if not each.is_flagged), key=lambda f: -f.length_um)
+    wanted = [*flagged, *sorted(stretches[:MOST_STRETCHES], key=lambda each: each.number)][:MOST_FINDINGS]
+    planned = [_plan(result, each) for each in wanted] or _sample(result)
+    spare = _MOST_EXTRA_FIELDS
+    for plate in planned:
+        del plate.fields[1 + spare :]
+        spare -= (len(plate.fields) - 1) * (not _fits_in_detail(plate.window, slide))
+    made, size = [], 0
+    for plate in map_in_threads(lambda each: _with_pictures(each, result, slide), planned):
+        if (size := size + plate.size) > MOST_MEGABYTES * 10**6:
+            break
+        made.append(plate)
+    return made
+
+
+def _fits_in_detail(window: Window, slide: Slide) -> bool:
+    return max(window.width, window.height) <= _WHOLE_IN_DETAIL_PX * detail_um(slide)
+
+
+def _with_pictures(plate: Plate, result: SlideResult, slide: Slide) -> Plate:
+    if _fits_in_detail(plate.window, slide):
+        plate.pictures = [slide_picture(slide, plate.window, _WHOLE_IN_DETAIL_PX)]
+    else:
+        plate.pictures = [slide_picture(slide, plate.window, _WHOLE_PX)]
+        plate.pictures += [slide_picture(slide, each, _WHOLE_IN_DETAIL_PX) for each in plate.fields]
+    plate.tissue_map = map_picture(result, plate.window, _WHOLE_PX // 2)
+    return plate
+
+
+def _field_about(result: SlideResult, x_um: float, y_um: float) -> Window:
+    return window_about(result, x_um, y_um, _FIELD_UM, _FIELD_UM / _ASPECT)
+
+
+def _plan(result: SlideResult, finding: Finding) -> Plate:
+    points = np.vstack([finding.outline_um, [finding.x_um, finding.y_um]])
+    low, high = points.min(axis=0), points.max(axis=0)
+    width, height = (1.1 * (high - low) + max(160, min(finding.thickness_um or 0, 500))).tolist()
+    width = max(width, height * _ASPECT, 1.6 * _FIELD_UM)
+    x_um, y_um = ((low + high) / 2).tolist()
+    window = window_about(result, x_um, y_um, width, width / _ASPECT)
+    return Plate(finding, window, _fields(result, finding))
+
+
+def _fields(result: SlideResult, finding: Finding) -> list[Window]:
+    """On the part that gave the reason, and then on the fullest of the rest."""
+    box, cells = finding_cells(result, finding)
+    places = (np.argwhere(cells)[:, ::-1] + box[:2] + 0.5) * result.label_size_um
+    fields, least = [_field_about(result, finding.x_um, finding.y_um)], max(10, len(places) / 40)
+    while len(fields) < MOST_FIELDS:
+        places = places[((places < fields[-1][:2]) | (places > fields[-1][2:])).any(axis=1)]
+        squares = (places // (_FIELD_UM / _ASPECT)).astype(int) @ (1, 1 << 20)
+        names, counts = np.unique(squares, return_counts=True)
+        if counts.max(initial=0) < least:
+            break
+        fields.append(_field_about(result, *places[squares == names[counts.argmax()]].mean(axis=0).tolist()))
+    return fields
+
+
+def _sample(result: SlideResult) -> list[Plate]:
+    if not result.assessment.profiles:
+        return []
+    longest = max(result.assessment.profiles, key=lambda profile: len(profile.x_um))
+    x_um, y_um = (float(each[len(each) // 2]) for each in (longest.x_um, longest.y_um))
+    window = window_about(result, x_um, y_um, 2 * _FIELD_UM, 2 * _FIELD_UM / _ASPECT)
+    return [Plate(None, window, [_field_about(result, x_um, y_um)])]

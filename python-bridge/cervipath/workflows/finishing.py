@@ -1,0 +1,28 @@
+"""The last steps of grading, whether by a model or from outlines."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cervipath.domain.result import SlideResult
+from cervipath.reports.objects import result_objects
+from cervipath.reports.record import result_record
+from cervipath.reports.reviewed import reviewed_result
+from cervipath.reports.slide_folder import write_slide_folder
+from cervipath.slides.annotations import Annotation, for_report
+from cervipath.slides.opening import PathLike
+from cervipath.slides.slide import Slide
+
+
+def finish(
+    result: SlideResult, slide: Slide, annotations: Sequence[Annotation], out: PathLike | None
+) -> SlideResult:
+    """Adds the margins and the slide's warnings, and writes the folder."""
+    drawn = for_report(annotations, slide)
+    result = replace(result, warnings=(*slide.warnings, *result.warnings))
+    if drawn:
+        margins = reviewed_result(result_record(result), result_objects(result), drawn, None).margins
+        result = replace(result, margins=tuple(margins))
+    if out is not None:
+        write_slide_folder(Path(out), result, slide, drawn)
+    return result

@@ -1,0 +1,109 @@
+"""One round of teaching: train on the corrections and sign-outs, and compare with the old model."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cervipath.support.errors import CervipathError
+from cervipath.support.progress import Progress
+from cervipath.tissue_maps.assessing import assess
+from cervipath.tissue_maps.model import TissueModel, why_unfit
+from cervipath.tissue_maps.painted import TrainingImage
+from cervipath.workflows.lessons import ReviewedImage, with_lessons
+from cervipath.workflows.training import NETWORK, Method
+
+_KEPT_BACK_SHARE = 1 / 3
+_MOST_KEPT_BACK = 15
+"""Of HSIL cases, and as many of the others."""
+
+
+class CaseCounts(NamedTuple):
+    missed: list[str]
+    """The high-grade cases of which no slide was flagged."""
+    benign_cleared: int
+    benign_findings: int
+
+
+class Comparison(NamedTuple):
+    """On signed-out cases that neither model has learnt from."""
+
+    high_grade_cases: int
+    benign_cases: int
+    old: CaseCounts | None
+    new: CaseCounts
+    forgotten_slides: int
+    """Those that the old model learnt from, and the new one did not."""
+    needs_consent: bool
+
+
+class _Case(NamedTuple):
+    name: str
+    images: list[TrainingImage]
+    is_high_grade: bool
+
+
+def teach(
+    slides: Sequence[ReviewedImage],
+    method: Method,
+    old: TissueModel | None,
+    checkpoints: Path,
+    progress: Progress,
+) -> tuple[TissueModel, Comparison]:
+    images = with_lessons(slides)
+    is_network = method.features == NETWORK
+    cases = _kept_back(slides, images, old, _KEPT_BACK_SHARE if is_network else 1) if old else []
+    spared = {each.name for case in cases for each in case.images}
+    lessons = [e for e in images if e.name not in spared and (e.annotations or (is_network and e.diagnosis))]
+    if not lessons:
+        raise CervipathError("There is nothing to learn from yet. Paint examples of each class first.")
+    new = method.train(lessons, checkpoints, progress)
+    if why := why_unfit(new):
+        raise CervipathError(why)
+    before = _counts(cases, old, "Checking the old model", progress) if old and not why_unfit(old) else None
+    after = _counts(cases, new, "Checking the new model", progress)
+    # A file that does not list its slides may have learnt from any.
+    known = set(old.notes.get("training_slides", [old.name])) if old else set()
+    forgotten = len(known - set(new.notes["training_slides"]))
+    misses_more = before is not None and bool(set(after.missed) - set(before.missed))
+    high = sum(case.is_high_grade for case in cases)
+    return new, Comparison(high, len(cases) - high, before, after, forgotten, misses_more or bool(forgotten))
+
+
+def _kept_back(
+    slides: Sequence[ReviewedImage], images: Sequence[TrainingImage], old: TissueModel, share: float
+) -> list[_Case]:
+    """The latest that have no strokes. They are learnt later, when newer cases take their place."""
+    known, by_patient = set(old.notes.get("training_slides", ())), defaultdict(list)
+    for slide, image in zip(slides, images, strict=True):
+        by_patient[image.group].append((image, slide.sign_out))
+    dated = []
+    for members in by_patient.values():
+        signed = [(image, decision) for image, decision in members if decision and image.diagnosis]
+        if signed and not any(image.annotations or image.name in known for image, _ in members):
+            diagnosed = [image for image, _ in signed]
+            is_high = any(each.diagnosis.is_high_grade for each in diagnosed)  # type: ignore[union-attr]
+            time = max(decision.time.timestamp() for _, decision in signed)
+            dated.append((-time, _Case(diagnosed[0].name, diagnosed, is_high)))
+    latest = [case for _, case in sorted(dated, key=lambda each: (each[0], each[1].name))]
+    high, benign = ([case for case in latest if case.is_high_grade == kind] for kind in (True, False))
+    counts = (
+        min(_MOST_KEPT_BACK, each) for each in (math.ceil(share * len(high)), round(share * len(benign)))
+    )
+    return [case for some, count in zip((high, benign), counts, strict=True) for case in some[:count]]
+
+
+def _counts(cases: Sequence[_Case], model: TissueModel, stage: str, progress: Progress) -> CaseCounts:
+    missed, cleared, findings = [], 0, 0
+    for done, case in enumerate(cases):
+        progress(stage, done, len(cases))
+        flagged = 0
+        for image in case.images:
+            with image.open() as slide:
+                flagged += sum(each.is_flagged for each in assess(slide, model)[1].findings)
+        if case.is_high_grade:
+            missed += [case.name] * (not flagged)
+        else:
+            cleared, findings = cleared + (not flagged), findings + flagged
+    return CaseCounts(missed, cleared, findings)

@@ -1,0 +1,77 @@
+package qupath.ext.cervipath.ui;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import javafx.scene.control.Label;
+import javafx.scene.control.ToggleButton;
+import javafx.scene.layout.FlowPane;
+import javafx.scene.layout.VBox;
+import qupath.ext.cervipath.bridge.Text;
+import qupath.ext.cervipath.core.CaseFiles;
+import qupath.ext.cervipath.core.Drawn;
+import qupath.ext.cervipath.core.Engine;
+import qupath.ext.cervipath.core.Review;
+import qupath.ext.cervipath.core.SlideFolder;
+import qupath.ext.cervipath.core.SlideStatus;
+import qupath.lib.gui.viewer.tools.PathTools;
+
+/** Drawing an excision's margins and any missed lesion, and how far HSIL lies from each margin. */
+final class MarginsSection {
+
+    final VBox node;
+
+    private final Session session;
+    private final ResultOverlay overlay;
+    private final Label measured = Controls.wrapped("", "margins");
+    private Object measuredFor;
+
+    MarginsSection(Session session, ResultOverlay overlay) {
+        this.session = session;
+        this.overlay = overlay;
+        var lesion = Controls.named(new ToggleButton(), "lesion.add");
+        var pens = new FlowPane(4, 4, session.pen.button(lesion, Drawn.MISSED_HSIL, PathTools.BRUSH));
+        for (var margin : Drawn.MARGINS) {
+            var key = "margin." + margin.getName().split(" ")[0].toLowerCase(Locale.ROOT);
+            pens.getChildren().add(session.pen.button(Controls.named(new ToggleButton(), key), margin, PathTools.POLYLINE));
+        }
+        Controls.showWhen(measured, measured.textProperty().isNotEmpty());
+        node = Controls.column("drawing", pens, measured);
+        session.onRefresh(this::refresh);
+    }
+
+    private void refresh() {
+        var drawn = session.image().map(Drawn::on).orElse(List.of());
+        var entry = session.entry().orElse(null);
+        if (entry == null || drawn.isEmpty() || Engine.needsSetUp()) {
+            measuredFor = null;
+            show(List.of());
+            return;
+        }
+        var folder = SlideFolder.of(entry);
+        var marks = folder.review().marks().stream().filter(mark -> mark.action() != Review.Action.SEEN).toList();
+        var shapes = drawn.stream().map(each -> List.of(each.getROI(), each.getPathClass())).collect(Collectors.toSet());
+        var state = List.of(SlideStatus.of(entry), folder.resultVersion(), marks, shapes);
+        if (!state.equals(measuredFor)) {
+            measuredFor = state;
+            // Until the answer comes, an earlier one must not pass for it.
+            overlay.show(List.of());
+            measured.setText(Text.of("margin.measuring"));
+            session.quietly(api -> api.margins(entry), margins -> {
+                if (state.equals(measuredFor)) {
+                    show(margins);
+                }
+            });
+        }
+    }
+
+    private void show(List<CaseFiles.Margin> margins) {
+        overlay.show(margins);
+        measured.setText(margins.stream().map(MarginsSection::words).collect(Collectors.joining("\n")));
+    }
+
+    private static String words(CaseFiles.Margin margin) {
+        var distance = margin.distanceUm() == null ? Text.of("margin.no.hsil") : Text.of("margin.distance", margin.distanceUm() / 1000);
+        return Text.of("margin." + margin.status(), Text.of("margin." + margin.margin()), distance);
+    }
+}
