@@ -13,7 +13,7 @@ import cervipath
 from cervipath.cytology.detection import candidates_of
 from cervipath.cytology.scoring import lumped, row_names, tally, total
 from cervipath.evaluation.bootstrap import bootstrap
-from cervipath.workflows.cytology.training import tally_images
+from cervipath.workflows.cytology.evaluating import tally_images
 
 
 def main(cric: Path, out: Path, scratch: Path) -> None:

@@ -22,7 +22,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from cervipath import load_classifier, open_slide
-from cervipath.forest.classifier import Classifier, split_at_model
+from cervipath.forest.classifier import Classifier
+from cervipath.forest.document import split_at_decision
 from cervipath.forest.trees import LEAF, Forest
 from cervipath.slides.tissue_mask import find_tissue
 
@@ -33,7 +34,9 @@ def in_opencv(classifier: Classifier) -> Predict:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "forest.json")
         file.write_text(
-            json.dumps(split_at_model(json.loads(classifier.to_bytes()))[1]["statmodel"], indent=0)
+            json.dumps(
+                split_at_decision(json.loads(classifier.to_bytes()))[1]["model"]["statmodel"], indent=0
+            )
         )
         model = cv2.ml.RTrees_load(str(file))
     cv2.setNumThreads(1)
@@ -78,7 +81,8 @@ def tissue_features(classifier: Classifier, slide_path: str) -> NDArray:
     with open_slide(slide_path) as slide:
         mask, size_um = find_tissue(slide), classifier.pixel_size_um
         full = [tile for tile in slide.extent(size_um).tiles(192) if mask.sample(tile, size_um).all()]
-        planes = [classifier.features.compute(slide, tile) for tile in full[len(full) // 8 :: len(full) // 4]]
+        features, tiles = classifier.features, full[len(full) // 8 :: len(full) // 4]
+        planes = [features.of_pixels(features.pixels_for(slide, tile, 1), 1) for tile in tiles]
     return np.concatenate([each.reshape(len(each), -1) for each in planes], axis=1)
 
 

@@ -55,6 +55,8 @@ if (args) {
     if (args.size() !in 4..5) fail 'Give --args PROJECT --args 3|8 --args RECIPE --args NAME, and a seed if you like.'
     (classSet, recipeName, name, seed) = args.drop(1).toList() + seed
 }
+sampling = readModelFile('sampling.json')
+restaining = readModelFile('restaining.json')
 def catalogue = readModelFile('classes.json')
 def outputOfTissue = catalogue.get('sets').get(classSet)*.asString
 if (!outputOfTissue) fail "There is no set of $classSet classes. Choose 3 or 8."
@@ -202,7 +204,8 @@ ImageServer<BufferedImage> openImage(Map image) {
 void paint(Map image, double pixelSize) {
     def (metadata, id) = openImage(image).withCloseable { [it.metadata, it.path] }
     double size = metadata.averagedPixelSize
-    if (!(size >= 0.05 && size <= 8)) fail "$image.name has no plausible pixel size. Set it in QuPath's Image tab, and save."
+    if (!(size >= sampling.get('smallest_pixel_um').asDouble && size <= sampling.get('largest_pixel_um').asDouble))
+        fail "$image.name has no plausible pixel size. Set it in QuPath's Image tab, and save."
     if (!metadata.RGB) fail "$image.name is not an 8-bit RGB image. Remove it or its annotations from the project."
     image.downsample = pixelSize / size
     image.icc = id.contains('(ICC profile)')
@@ -211,7 +214,7 @@ void paint(Map image, double pixelSize) {
     def frame = scale.transform(factory.toGeometry(new Envelope(0, metadata.width, 0, metadata.height)))
     def shapes = image.annotations.collect { annotation ->
         def scaled = scale.transform(factory.createGeometry(annotation.shape))
-        def shape = (scaled.area ? GeometryFixer.fix(scaled) : scaled.buffer(0.75d, 2)).intersection(frame)
+        def shape = (scaled.area ? GeometryFixer.fix(scaled) : scaled.buffer(sampling.get('point_radius_px').asDouble, 2)).intersection(frame)
         [tissue: annotation.tissue, shape: factory.buildGeometry(PolygonExtracter.getPolygons(shape)), area: shape.area]
     }.findAll { it.area }
     image.painted = [:]
@@ -269,7 +272,8 @@ void measureImages(List<Map> images, Features features, int restainings, Random 
 
 @CompileStatic
 Map byTileAndCopy(List<Sample> samples, int copies, Random random) {
-    samples.groupBy { [it.x.intdiv(256), it.y.intdiv(256), random.nextInt(copies)] }
+    int side = sampling.get('tile_cells').asInt
+    samples.groupBy { [it.x.intdiv(side), it.y.intdiv(side), random.nextInt(copies)] }
 }
 
 @CompileStatic
@@ -291,12 +295,12 @@ void measureTile(Features features, ImageServer<BufferedImage> server, double do
 
 /** As another lab might have it: each stain's hue and strength, the section's thickness and the scan's sharpness vary. */
 BufferedImage restain(BufferedImage pixels, Random random) {
-    // Optical densities of haematoxylin, eosin and what neither explains (Ruifrok and Johnston, 2001).
-    double[][] stains = [[0.651, 0.701, 0.290], [0.216, 0.801, 0.558], [0.316, -0.598, 0.737]]
-    double thickness = 0.2 * random.nextGaussian(), sharpening = random.nextDouble(-1, 1)
+    double[][] stains = restaining.get('stains').collect { it*.asDouble }
+    def spread = { restaining.get("${it}_spread").asDouble }
+    double thickness = spread('thickness') * random.nextGaussian(), sharpening = random.nextDouble(-1, 1)
     double[][] varied = [1, 1, 0].withIndex().collect { isStain, row ->
-        double strength = Math.exp(0.35 * isStain * random.nextGaussian() + thickness)
-        stains[row].collect { strength * (it + 0.06 * isStain * random.nextGaussian()) }
+        double strength = Math.exp(spread('stain') * isStain * random.nextGaussian() + thickness)
+        stains[row].collect { strength * (it + spread('hue') * isStain * random.nextGaussian()) }
     }
     def mixing = MatrixUtils.inverse(MatrixUtils.createRealMatrix(stains)) * MatrixUtils.createRealMatrix(varied)
     def light = opencv_core.max(OpenCVTools.imageToMatRGB(pixels, false).reshape(1), 1d).asMat().reshape(3)

@@ -7,14 +7,14 @@ import pytest
 from PIL import Image
 
 from cervipath.cytology.recipe import DetectorRecipe
-from cervipath.phantom.smear import make_smear
+from synthetic_smear import make_smear
 
 needs_cytology = pytest.mark.skipif(
     not all(map(find_spec, ("torch", "ultralytics", "onnx"))), reason="needs the cytology extra"
 )
 
 CRIC_FIELD_UM, CRIC_WIDTH = 1376 * 0.228, 320
-BRIEF = DetectorRecipe.load("cpu").but(
+BRIEF = DetectorRecipe.load("quick").but(
     pixel_size_um=2, crop_px=64, batch_size=4, epochs=2, batches_per_epoch=2
 )
 

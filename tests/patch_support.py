@@ -14,21 +14,19 @@ needs_training = pytest.mark.skipif(
     not all(map(find_spec, ("torch", "timm", "onnx", "sklearn", "xgboost"))), reason="needs the train extra"
 )
 
-PROBE = PatchRecipe(
+FINE_TUNING = PatchRecipe(
     backbone="test_resnet",
     layers=("layer1", "layer2"),
     head="linear",
     imagenet=False,
     input_px=32,
     macenko=True,
-    probe=True,
-    probe_views=2,
-    probe_penalty=0.05,
-    stain_jitter=0.1,
-    epochs=0,
+    fine_tuning=True,
+    epochs=8,
     batch_size=16,
+    learning_rate=0.005,
 )
-DESCENT = PROBE.but(head="paper", probe=False, epochs=3, learning_rate=0.003)
+AS_PAPER = FINE_TUNING.but(head="paper", fine_tuning=False, epochs=3, learning_rate=0.003)
 
 
 def tissue(seed, lesion, side=64, vectors=REFERENCE.vectors):

@@ -53,7 +53,7 @@ jobs:
     needs: extension
     strategy:
       matrix:
-        os: [ubuntu-22.04, windows-latest, macos-latest]
+        os: [ubuntu-24.04, windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: astral-sh/setup-uv@v6
@@ -65,7 +65,14 @@ jobs:
           uv python install 3.12 --install-dir pythons --no-bin
           mkdir bundle && mv pythons/cpython-3.12.*-* bundle/cervipath-engine
           python=$([ "$RUNNER_OS" = Windows ] && echo python.exe || echo bin/python3)
-          uv pip install --python "bundle/cervipath-engine/$python" --break-system-packages --link-mode copy ./*.whl
+          # Wheels for the oldest system that is served, not for the runner's own.
+          case $RUNNER_OS in
+            Linux) oldest=(--python-platform x86_64-manylinux_2_28) ;;
+            macOS) oldest=(--python-platform aarch64-apple-darwin) ;;
+            *) oldest=(--python-platform x86_64-pc-windows-msvc) ;;
+          esac
+          uv pip install --python "bundle/cervipath-engine/$python" "${oldest[@]}" --only-binary :all: \
+            --break-system-packages --link-mode copy ./*.whl
           cp ./*.jar bundle
           mv bundle moved
           "moved/cervipath-engine/$python" -m cervipath demo --out demo

@@ -1,10 +1,15 @@
 """Grades cervical biopsies by how far high-grade change rises through the epithelium."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.version import __version__
+
+if sys.platform == "win32":
+    # Numba and ONNX Runtime need MSVCP140.dll, which a locked-down PC may lack. This makes its copy findable.
+    import msvc_runtime
 
 if TYPE_CHECKING:
     from cervipath.cytology.model import load_detector
@@ -22,6 +27,7 @@ if TYPE_CHECKING:
     from cervipath.workflows.cohort import grade_cohort
     from cervipath.workflows.cross_validation import cross_validate
     from cervipath.workflows.cytology.detecting import detect_cell_cohort, detect_cells
+    from cervipath.workflows.cytology.evaluating import evaluate_detector
     from cervipath.workflows.cytology.preparing import prepare_cytology
     from cervipath.workflows.cytology.training import train_detector
     from cervipath.workflows.evaluating import evaluate
@@ -48,6 +54,7 @@ _MODULES = {
     "detect_cell_cohort": "workflows.cytology.detecting",
     "detect_cells": "workflows.cytology.detecting",
     "evaluate": "workflows.evaluating",
+    "evaluate_detector": "workflows.cytology.evaluating",
     "evaluate_patch_model": "workflows.patches.evaluating",
     "export_patch_model": "workflows.patches.exporting",
     "extract_patches": "workflows.patches.extracting",

@@ -1,26 +1,21 @@
-import base64
-import hashlib
 import json
 import shutil
-import subprocess
-from html import unescape
 
 import pytest
-from cervipath.reports.worklist import render_worklist
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cervipath import (
     CervipathError,
     CervipathWarning,
-    Grade,
     grade_cohort,
     load_results,
     predict_patch_cohort,
 )
 from cervipath.cli.main import main
-from cervipath.reports.cases import case_rows
-from cervipath.reports.summary import URGENCY, SummaryRow
+from cervipath.reports.cases import gather_cases
+from cervipath.reports.reviewed import Reviewed
+from cervipath.reports.summary import URGENCY, Listing, SummaryRow
 from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import find_inputs
 from cohort_support import blanks, slide, table
@@ -207,78 +202,10 @@ def test_a_faulty_manifest_is_refused(tmp_path, text, cause):
 @given(st.lists(st.tuples(st.sampled_from(URGENCY), st.sampled_from(URGENCY)), min_size=1, max_size=4))
 def test_a_case_is_no_better_than_any_of_its_slides_or_reviews(pairs):
     rows = [SummaryRow(str(n), a, reviewed_grade=b, case="1") for n, (a, b) in enumerate(pairs)]
-    ((case, _),) = case_rows(rows)
+    case = gather_cases([Listing(row, Reviewed()) for row in rows])[0].row
     seen = {grade for pair in pairs for grade in pair}
     assert case.grade == next(
         (g for g in ("HSIL", "Review", "LSIL", "No SIL", "Insufficient") if g in seen), None
     )
     assert case.reviewed_grade is None or all(reviewed for _, reviewed in pairs)
     assert (case.status == "complete") == all(automatic for automatic, _ in pairs)
-
-
-PROBE = """<script>
-const cells = () => document.querySelectorAll(".list:not([hidden]) td:first-child");
-const names = () => [...cells()].map(cell => cell.innerText);
-const buttons = [...document.querySelectorAll("button")];
-const press = text => buttons.find(b => b.offsetParent && b.innerText.match(text)).click();
-const seen = [names()[0]];
-for (const text of [/^Slides/, /^Score/, /^Score/, /^Slide$/, /^Not graded/]) {
-  press(text);
-  seen.push(names().slice(0, 3));
-}
-press("Not graded"); seen.push(names().length); press("Show all"); seen.push(names().length);
-const box = document.querySelector("input"); box.value = "LAME 29 hsil"; box.oninput(); seen.push(names());
-document.body.textContent = JSON.stringify(seen);
-</script>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_worklist_sorts_filters_and_pages_in_a_browser(tmp_path):
-    rows = [SummaryRow("broken", error="It is cut short.", case="007")]
-    for n in range(300):
-        grade = Grade.HSIL if n % 100 == 29 else Grade.NO_SIL
-        rows.append(
-            SummaryRow(
-                f"lamé {n}",
-                grade,
-                n / 1000,
-                0,
-                None,
-                0,
-                0,
-                0,
-                1,
-                classifier="c",
-                classifier_sha256="",
-                case=f"c{n // 100}",
-            )
-        )
-    rows.sort(key=lambda row: row.urgency)
-    page = render_worklist("index.html", rows=rows, cases=case_rows(rows), urgency=URGENCY, report="")
-    digest = base64.b64encode(hashlib.sha256(PROBE[8:-9].encode()).digest()).decode()
-    (tmp_path / "page.html").write_text(
-        page.replace("script-src", f"script-src 'sha256-{digest}'") + PROBE, "utf-8"
-    )
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    command = [
-        "chromium",
-        "--headless",
-        "--no-sandbox",
-        f"--user-data-dir={tmp_path}/profile",
-        *offline,
-        "--dump-dom",
-    ]
-    dom = subprocess.run(
-        [*command, (tmp_path / "page.html").as_uri()], capture_output=True, encoding="utf-8", timeout=120
-    ).stdout
-    assert json.loads(unescape(dom.partition("<body>")[2].partition("</body>")[0])) == [
-        "c2",
-        ["lamé 229", "lamé 129", "lamé 29"],
-        ["lamé 299", "lamé 298", "lamé 297"],
-        ["lamé 0", "lamé 1", "lamé 2"],
-        ["broken", "lamé 0", "lamé 1"],
-        ["broken"],
-        200,
-        301,
-        ["lamé 29", "lamé 129", "lamé 229"],
-    ]

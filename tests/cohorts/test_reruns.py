@@ -18,7 +18,7 @@ from cervipath.phantom.biopsy import make_biopsy
 from cervipath.reports.folder_names import folder_name
 from cervipath.reports.review import read_review
 from cervipath.reports.slide_folder import SLIDE_FILES
-from cervipath.workflows.running import slot
+from cervipath.workflows.running import slide_in_run
 from cohort_support import blanks, contents, grades, run_toy, slide, table, tries
 from patch_support import brightness_model
 
@@ -72,7 +72,7 @@ def test_new_outlines_pixel_size_or_version_are_noticed(study, begun, monkeypatc
     assert (grade_cohort("in", None, "out")[0].grade, begun) == ("HSIL", ["a.png"])
     grade_cohort("in", None, "out", pixel_size_um=2)
     assert begun == ["a.png", "b.png"]
-    monkeypatch.setattr(slot, "__version__", "99")
+    monkeypatch.setattr(slide_in_run, "__version__", "99")
     grade_cohort("in", None, "out", pixel_size_um=2)
     assert begun == ["a.png", "b.png"]
 

@@ -14,8 +14,8 @@ from cervipath.cli.main import main
 from cervipath.cytology.augmentation import Crops
 from cervipath.cytology.dataset import SHARES, load_dataset
 from cervipath.cytology.splitting import balanced_parts
-from cervipath.phantom.smear import make_smear
 from cytology_support import BRIEF, CRIC_FIELD_UM, write_cric
+from synthetic_smear import make_smear
 
 
 @pytest.fixture(scope="module")

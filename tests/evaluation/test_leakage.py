@@ -11,6 +11,11 @@ def evaluated(tmp_path, trained, graded, rows):
         "\n".join(["diagnosis,slide,patient", *(f"HSIL,{r}" for r in [*rows, "z,z"])])
     )
     record = {"grade": "HSIL", "score": 1, "suspicion": 1, "provenance": {"training_slides": trained}}
+    record["provenance"] |= {
+        "classifier_name": "lab.json",
+        "classifier_sha256": "5e" * 32,
+        "synthetic": False,
+    }
     record["area_mm2"] = {"LSIL": 0, "Exocervical mucosa": 0}
     return join_diagnoses(
         {name: record | {"slide": name} for name in [*graded, "z"]}, read_truth(tmp_path / "t.csv")

@@ -64,4 +64,4 @@ def test_resampling_patches_is_far_narrower_than_resampling_patients():
     )
     honest, paper = (each.high - each.low for each in (summary.pooled["auc"], summary.paper_interval))
     assert honest > 3 * paper
-    assert auc_difference(truth, patients, scores, scores) == (0, 0, 0)
+    assert auc_difference(truth, patients, scores, scores).value == 0

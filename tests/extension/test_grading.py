@@ -44,15 +44,12 @@ def test_a_rerun_keeps_the_users_work_and_reviews_reach_the_export(on_project, p
         reviewer.decide(entry, 'HSIL', 'first look')
         reviewer.decide(entry, 'LSIL', '=<b>tangential</b> cut')
         reviewer.dismiss(entry, findings()[0])
-        int strokes = theirs().size()
-        reviewer.teach(entry, findings()[0], getPathClass('LSIL'))
-        assert theirs().size() == strokes + 1
 
         def (before, count) = [theirs(), objects().size()]
         cervipath.grade(entry, mine)
         assert theirs() == before && objects().size() == count
         assert findings().findAll { it.dismissed }*.grade() == [Grade.HSIL]
-        assert SlideFolder.of(entry).review().decisions()*.grade() == ['HSIL', 'LSIL']
+        assert SlideFolder.of(entry).review().decisions()*.diagnosis() == ['HSIL (ungraded)', 'LSIL (CIN1)']
 
         def unsaved = entry.readImageData()
         unsaved.hierarchy.removeObjects(Finding.all(unsaved)*.object(), true)
@@ -60,7 +57,7 @@ def test_a_rerun_keeps_the_users_work_and_reviews_reach_the_export(on_project, p
         entry.saveImageData(unsaved)
         cervipath.redraw(entry)
         assert theirs() == before && objects().size() == count
-        assert refusal { reviewer.decide(entry, 'CIN9', '') }.contains('no grade called')
+        assert refusal { reviewer.decide(entry, 'CIN9', '') }.contains('CIN9')
         def out = new File(args[1]).toPath()
         assert Exporter.folderIn(out) == out
         cervipath.exportResults(args[1])

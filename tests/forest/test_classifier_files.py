@@ -8,16 +8,15 @@ from hypothesis import strategies as st
 
 from cervipath import CervipathError, Region, load_classifier
 from cervipath.forest import loading
-from cervipath.forest.classifier import split_at_model
+from cervipath.forest.document import split_at_decision
 from cervipath.slides.slide import ArraySlide
-from cervipath.tissue_maps.tiling import classify_region
 from cervipath.workflows.tissue_models import parse_classifier
 
 SLIDE = ArraySlide("noise", np.random.default_rng(0).integers(0, 256, (40, 40, 3), np.uint8), 1.172)
 
 
 def labels(classifier):
-    return classify_region(SLIDE, classifier, Region(0, 0, 40, 40))
+    return classifier.classify_region(SLIDE, Region(0, 0, 40, 40))
 
 
 @pytest.mark.parametrize(
@@ -88,7 +87,7 @@ def test_other_files_are_refused(tmp_path, content):
 def test_any_damaged_value_is_refused_or_runs(toy_classifier, random, junk):
     document = json.loads(toy_classifier.to_bytes())
     holder = random.choice(
-        [document, document["metadata"], document["op"]["op"], split_at_model(document)[1]]
+        [document, document["metadata"], document["op"]["op"], split_at_decision(document)[1]["model"]]
     )
     while True:
         key = random.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))

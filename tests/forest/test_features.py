@@ -15,16 +15,20 @@ from cervipath.forest.recipes import load_recipe
 from cervipath.phantom.biopsy import make_biopsy
 from cervipath.slides.slide import ArraySlide
 from cervipath.support.resources import MODELS
-from cervipath.tissue_maps.tiling import cell_extent, classify_region
+from cervipath.tissue_maps.tiling import cell_extent
 
 RECIPE_TOOL = runpy.run_path(str(Path(__file__).parents[2] / "tools" / "write_recipes.py"))
 NOISE = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (150, 170, 3), np.uint8), (0, 0), 1)
 RECIPES = {name: load_recipe(name).compile() for name in ("paper", "texture")}
 
 
+def computed(features, slide, cells, step=1):
+    return features.of_pixels(features.pixels_for(slide, cells, step), step)
+
+
 def run(op):
     features = Features([{"channelName": "Green"}], op, 1.0)
-    return features.compute(ArraySlide("noise", NOISE, 1.0), Region(0, 0, 170, 150))[:, 30:-30, 30:-30]
+    return computed(features, ArraySlide("noise", NOISE, 1.0), Region(0, 0, 170, 150))[:, 30:-30, 30:-30]
 
 
 def test_multiscale_features_match_their_definitions():
@@ -78,14 +82,14 @@ def test_ops_compute_what_they_name(op, function):
 @given(st.sampled_from(list(RECIPES)), st.sampled_from([1, 3, 4]), *[st.integers(1, 19)] * 4)
 def test_tiles_leave_no_seams(recipe, step, x, y, width, height):
     slide, part = ArraySlide("noise", NOISE, 0.83), Region(x, y, width, height)
-    whole = RECIPES[recipe].compute(slide, Region(0, 0, 40, 40), step)
-    assert np.array_equal(RECIPES[recipe].compute(slide, part, step), whole[:, *part.slices])
+    whole = computed(RECIPES[recipe], slide, Region(0, 0, 40, 40), step)
+    assert np.array_equal(computed(RECIPES[recipe], slide, part, step), whole[:, *part.slices])
 
 
 def test_unpooled_features_are_exact_at_a_coarse_step():
     slide, features = ArraySlide("noise", NOISE, 1.172), RECIPES["paper"]
-    every_pixel = features.compute(slide, Region(0, 0, 120, 120))
-    assert np.array_equal(features.compute(slide, Region(0, 0, 30, 30), 4), every_pixel[:, 2::4, 2::4])
+    every_pixel = computed(features, slide, Region(0, 0, 120, 120))
+    assert np.array_equal(computed(features, slide, Region(0, 0, 30, 30), 4), every_pixel[:, 2::4, 2::4])
 
 
 def test_recipe_files_are_what_their_tool_writes():
@@ -95,8 +99,8 @@ def test_recipe_files_are_what_their_tool_writes():
 
 def step_agreement(slide, classifier, cells):
     coarse, fine = (
-        classify_region(slide, classifier, cells, 4),
-        classify_region(slide, classifier, cells.scaled(4)),
+        classifier.classify_region(slide, cells, 4),
+        classifier.classify_region(slide, cells.scaled(4)),
     )
     return np.mean((coarse == fine[2::4, 2::4])[coarse != classifier.class_names.index("Ignore*")])
 
@@ -122,7 +126,7 @@ def test_the_grading_step_agrees_with_every_pixel_on_real_tissue(shared_data):
     ("image", "name", "least"),
     [
         *(("qupath-files/reference/sample.png", name, 0.999) for name in ("paper", "every-filter", "pooled")),
-        ("slides/skin.svs", "paper", 0.91),
+        ("slides/skin.svs", "paper", 0.99),
     ],
 )
 def test_segment_matches_qupath(shared_data, tmp_path, image, name, least):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cervipath.forest.classifier import split_at_model
+from cervipath.forest.document import split_at_decision
 from cervipath.forest.growing import ForestSettings, grow_forest
 from cervipath.forest.trees import LEAF, Forest
 
@@ -66,7 +66,7 @@ def test_labels_are_exactly_those_of_opencv(toy_classifier, document, tmp_path):
     samples = random.choice(pool, (20_000, 20)).astype(np.float32)
     samples[random.random(samples.shape) < 0.02] = np.finfo(np.float32).max
     files = [tmp_path / name for name in ("forest.json", "samples.npy", "labels.npy")]
-    files[0].write_text(json.dumps(split_at_model(document)[1]["statmodel"], indent=0))
+    files[0].write_text(json.dumps(split_at_decision(document)[1]["model"]["statmodel"], indent=0))
     np.save(files[1], samples)
     variables = os.environ | {"PYTHONPATH": os.environ.get("CERVIPATH_TEST_OPENCV", "")}
     if subprocess.run([sys.executable, "-c", ORACLE, *files], env=variables).returncode == 77:

@@ -13,7 +13,6 @@ from cervipath.slides.annotations import Annotation
 from cervipath.slides.slide import ArraySlide
 from cervipath.support.progress import no_progress
 from cervipath.tissue_maps.painted import TrainingImage, painted_areas
-from cervipath.tissue_maps.tiling import classify_region
 
 RECIPE = replace(load_recipe("paper"), samples=3000)
 STRIPES = np.repeat([[[90, 40, 140], [220, 150, 200], [240, 90, 120]]], 120, axis=0).repeat(120, axis=1)
@@ -31,7 +30,7 @@ def image(name="a", strokes=STROKES):
 
 
 def stripe_names(classifier):
-    labels = classify_region(SLIDE, classifier, SLIDE.extent(1.172))
+    labels = classifier.classify_region(SLIDE, SLIDE.extent(1.172))
     return [classifier.class_names[label] for label in labels[30, 30::60]]
 
 

@@ -8,7 +8,7 @@ import cervipath
 from cervipath import CervipathError
 from cervipath.cli.main import main
 from cytology_support import BRIEF, needs_cytology, write_cric
-from patch_support import PROBE, needs_training, write_patches
+from patch_support import FINE_TUNING, needs_training, write_patches
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def labs(tmp_path):
     # Some wrong labels, so that every step has an error to learn from.
     rows.loc[::7, "label"] ^= 1
     rows.assign(Centre=["ABC"[int(name[1:]) % 3] for name in rows.patient]).to_csv(table, index=False)
-    (tmp_path / "recipe.json").write_text(PROBE.but(macenko=False).model_dump_json())
+    (tmp_path / "recipe.json").write_text(FINE_TUNING.but(macenko=False).model_dump_json())
     return table, tmp_path / "recipe.json"
 
 

@@ -10,7 +10,7 @@ server.metadata = new ImageServerMetadata.Builder(server.metadata).pixelSizeMicr
 for (file in args.drop(2)) {
     def classifier = PixelClassifiers.readClassifier(new File(file).toPath())
     def labels = PixelClassifierTools.createPixelClassificationServer(new ImageData(server), classifier)
-    def map = new BufferedImage(server.width, server.height, BufferedImage.TYPE_BYTE_GRAY)
+    def map = new BufferedImage(labels.metadata.getLevel(0).width, labels.metadata.getLevel(0).height, BufferedImage.TYPE_BYTE_GRAY)
     for (tile in labels.tileRequestManager.allTileRequests) {
         map.raster.setRect(tile.tileX, tile.tileY, labels.readRegion(tile.regionRequest).raster)
     }

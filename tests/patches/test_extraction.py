@@ -9,11 +9,13 @@ from cervipath import CervipathError
 from cervipath.cli.main import main
 from cervipath.patches.grid import Grid
 from cervipath.patches.labelling import Fate, Labeller, LabelRule
+from cervipath.patches.patients import find_patients
 from cervipath.patches.quality import otsu_tissue, sharpness
 from cervipath.patches.table import read_patch_table
 from cervipath.slides.annotations import Annotation
+from cervipath.slides.inputs import find_inputs
 from cervipath.slides.slide import ArraySlide
-from patch_support import PROBE, save, tissue
+from patch_support import FINE_TUNING, save, tissue
 from qupath_support import annotation, write_geojson
 
 
@@ -63,7 +65,7 @@ def test_unannotated_tissue_is_negative_only_when_the_user_says(slide):
 
 def test_training_reads_the_pixels_and_stains_that_prediction_would(slide):
     table = read_patch_table(extract(slide, "HSIL", "Stroma").table)
-    preprocessing = table.preprocessing(PROBE)
+    preprocessing = table.preprocessing(FINE_TUNING)
     assert (preprocessing.pixel_size_um, preprocessing.patch_px) == (0.5, 256)
     with cervipath.open_slide(slide) as opened:
         grid = Grid(opened, 0.5, 256)
@@ -140,3 +142,10 @@ def test_sharpness_is_the_variance_of_the_laplacian():
     assert sharpness(rgb) == pytest.approx(
         cv2.Laplacian(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.CV_64F).var()
     )
+
+
+@pytest.mark.parametrize("written", ["a", "a.tif", "A.ome.tif", "scans/a.ome.tiff"])
+def test_a_table_names_a_slide_as_every_other_table_does(tmp_path, written):
+    (tmp_path / "a.ome.tif").touch()
+    (tmp_path / "p.csv").write_text(f"slide,patient\n{written},7")
+    assert find_patients(find_inputs(tmp_path / "a.ome.tif"), tmp_path / "p.csv", None) == {"a.ome.tif": "7"}

@@ -10,7 +10,7 @@ from cervipath.patches.cells import read_cells
 from cervipath.patches.recipe import load_recipe
 from cervipath.patches.samples import Samples
 from cervipath.patches.table import read_patch_table
-from patch_support import PROBE, save, tissue, write_patches
+from patch_support import FINE_TUNING, save, tissue, write_patches
 
 cohorts = st.lists(st.tuples(st.booleans(), st.sampled_from("abcdefgh")), min_size=1, max_size=40)
 
@@ -44,7 +44,7 @@ def test_a_table_as_excel_saves_it(tmp_path):
     text = "\ufeffMy patches\r\n\r\nPatient;Label;Image\r\np01;0;a b\\1.png\r\n;;\r\nP01;TRUE;a b/2.png\r\n"
     (tmp_path / "t.csv").write_text(text, encoding="utf-8", newline="")
     table = read_patch_table(tmp_path / "t.csv")
-    samples = table.samples(table.preprocessing(PROBE))
+    samples = table.samples(table.preprocessing(FINE_TUNING))
     assert (samples.labels.tolist(), samples.patients.tolist()) == ([False, True], ["p01", "p01"])
 
 
@@ -86,7 +86,7 @@ def test_the_paper_preset_is_the_papers_table_6():
 
 
 def test_a_misspelt_setting_is_refused(tmp_path):
-    (tmp_path / "mine.json").write_text(PROBE.model_dump_json().replace("batch_size", "batchsize"))
+    (tmp_path / "mine.json").write_text(FINE_TUNING.model_dump_json().replace("batch_size", "batchsize"))
     with pytest.raises(CervipathError, match="batchsize"):
         load_recipe(tmp_path / "mine.json")
 

@@ -6,7 +6,6 @@ from html import unescape
 import cv2
 import numpy as np
 import pytest
-from cervipath.reports.frames import Frame, frame_around, tissue_groups
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,13 +13,14 @@ from cervipath.domain.assessment import Grade, Guides, Piece, Profile, Reason
 from cervipath.domain.tissue import SKIPPED, Tissue
 from cervipath.grading.rule import grade_label_map
 from cervipath.reports.chart import make_chart
-from cervipath.reports.pictures import Illustrator
+from cervipath.reports.pictures import map_picture, slide_picture
 from cervipath.reports.report import result_report
+from cervipath.reports.windows import Window, tissue_groups, window_around
 from cervipath.slides.slide import ArraySlide
 
 
 def words(page):
-    body = page[page.index("<body>") :]
+    body = re.sub("<script>.*?</script>", "", page[page.index("<body>") :], flags=re.DOTALL)
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", body)).split())
 
 
@@ -39,7 +39,6 @@ def test_a_report_gives_the_grade_its_evidence_and_its_limits(graded):
         "Exocervical mucosa 0.264 mm² 53 %",
         "Invasion and glandular lesions are not assessed",
         "lab.json, 8 classes, texture features",
-        "focus_span_um 100",
         "Cervipath 1.2.3",
     ):
         assert expected in text
@@ -49,11 +48,11 @@ def test_a_report_gives_the_grade_its_evidence_and_its_limits(graded):
 
 def test_a_report_needs_no_other_file(graded):
     page = result_report(*graded())
-    assert set(re.findall(r'(?:href|src)="([^,"]*)', page)) == {
+    assert set(re.findall(r'(?:href|src)="([^#,"][^,"]*)', page)) == {
         "data:image/jpeg;base64",
         "data:image/png;base64",
     }
-    assert not re.search(r"url\(|@import|<script", page)
+    assert not re.search(r"url\(|@import|<script src", page)
 
 
 @pytest.mark.parametrize("reason", Reason)
@@ -96,21 +95,20 @@ def test_names_stay_text(graded):
     assert name in words(page)
 
 
-def test_hundreds_of_findings_are_all_listed_but_few_are_pictured(graded):
+def test_hundreds_of_findings_are_all_listed_and_the_bound_on_pictures_is_stated(graded):
     page = result_report(*graded(reasons=[Reason.PATCHY] * 400))
     assert words(page).count("Review Patchy") == 400
-    assert page.count("data:image/jpeg") <= 6
+    assert page.count('<figure class="plate"') == 100
+    assert "300 flagged findings have no picture" in words(page)
 
 
-def test_lines_map_and_scale_bar_agree(graded):
-    picture = Illustrator(*graded()).close_up(Frame(80, 100, 1120, 700), None)
-    assert (picture.width, picture.height) == (520, 300)
-    assert picture.guides["base"] == "M10.0 200.0L510.0 200.0"
-    assert (picture.scale_bar_um, picture.scale_bar) == (200, 100)
-    tissue_map = cv2.resize(decoded(picture.map_uri), (520, 300), interpolation=cv2.INTER_NEAREST)
-    assert tuple(tissue_map[198, 110]) == Tissue.HSIL.color
-    assert tuple(tissue_map[202, 110]) == Tissue.STROMA.color
-    assert np.allclose(decoded(picture.slide_uri), (220, 140, 190), atol=3)
+def test_the_picture_and_the_map_of_a_window_agree(graded):
+    (result, slide), window = graded(), Window(80, 100, 1120, 700)
+    picture, tissue_map = slide_picture(slide, window, 2000), map_picture(result, window, 2000)
+    assert np.allclose(picture.window, window, atol=2) and tissue_map.window == window
+    assert np.allclose(decoded(picture.uri), (220, 140, 190), atol=3)
+    above, below = decoded(tissue_map.uri)[99:101, 55]
+    assert (tuple(above), tuple(below)) == (Tissue.HSIL.color, Tissue.STROMA.color)
 
 
 def test_a_mostly_glass_slide_is_cropped_to_its_pieces(graded):
@@ -118,7 +116,7 @@ def test_a_mostly_glass_slide_is_cropped_to_its_pieces(graded):
     labels[1000:1250, 3000:3250], labels[4800:4803, 48:51] = Tissue.EXOCERVIX, Tissue.STROMA
     result, _ = graded(reasons=(), pieces=(Piece(1, Grade.NO_SIL, 12_500, 4500, 1, 0),))
     result = replace(result, labels=labels, width=10_000, height=20_000)
-    frame = frame_around(result, tissue_groups(result))
+    frame = window_around(result, tissue_groups(result))
     assert frame.holds(12_000, 4000)
     assert frame.holds(13_000, 5000)
     assert max(frame.width, frame.height) < 1300

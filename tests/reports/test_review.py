@@ -21,10 +21,10 @@ def review(folder, grade, automatic, comment="", dismissed=()):
 def test_a_later_review_takes_the_place_of_an_earlier_one_in_the_report(write):
     folder = write()
     first = review(folder, "LSIL", "HSIL", r"<!--/review--> \1 <b>", [DISMISSAL])
-    assert "Overridden by Dr Ünal, 2026-03-01 09:30" in first and r"\1 &lt;b&gt;" in first
-    assert "near 300, 400 µm" in first
+    assert "Dr Ünal, 2026-03-01 09:30" in first and r"\1 &lt;b&gt;" in first
+    assert "<title>LSIL (CIN1)" in first and "Dismissed" in first
     second = review(folder, "HSIL", "HSIL")
-    assert "Confirmed by" in second and not any(old in second for old in ("Overridden", r"\1", "Dismissed"))
+    assert "<title>HSIL (ungraded)" in second and r"\1" not in second
 
 
 def test_grading_again_keeps_the_review_and_says_when_it_is_out_of_date(write, tmp_path):
@@ -39,7 +39,7 @@ def test_a_slide_sorts_by_the_worse_of_its_grades(write, tmp_path):
     review(write("missed", ()), "HSIL", "No SIL")
     review(write("overcalled"), "No SIL", "HSIL")
     assert [row.slide for row in write_cohort(tmp_path)] == ["overcalled", "missed", "low"]
-    assert "Reviewed grade" in (tmp_path / "index.html").read_text("utf-8")
+    assert "Automatic grade" in (tmp_path / "index.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("content", ["", "[]", '{"decisions": [{"grade": "CIN9"}]}'])

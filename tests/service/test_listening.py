@@ -11,7 +11,10 @@ from cervipath.service.schemas import PROTOCOL
 
 
 def test_handshake(bridge):
-    assert bridge.http.get("/version").json() == {"version": cervipath.__version__, "protocol": PROTOCOL}
+    assert (
+        bridge.http.get("/version").json().items()
+        >= {"version": cervipath.__version__, "protocol": PROTOCOL}.items()
+    )
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,8 @@ def test_scanner_formats_are_cropped_to_their_bounds(tmp_path, monkeypatch):
     with OpenSlideSlide(tmp_path / "p.tif", 0.5) as slide:
         assert np.array_equal(slide.read(slide.extent(0.5), 0.5), RGB[20:100, 40:140])
         assert np.array_equal(slide.read(slide.extent(2), 2), 255 - RGB[20:100:4, 40:140:4])
+    with OpenSlideSlide(tmp_path / "p.tif", 0.5, crop=False) as slide:
+        assert np.array_equal(slide.read(slide.extent(0.5), 0.5), RGB)
 
 
 @pytest.mark.parametrize(("options", "cause"), [({}, "no pixel size"), ({"dpi": (72, 72)}, "implausible")])

@@ -103,7 +103,7 @@ def test_only_the_lesion_of_an_hsil_slide_is_taught_as_hsil(lab, network):
     store = Fields([TrainingImage(slide.name, slide.open, [], Diagnosis.HSIL)], [{}], 100, None)
     store.gather(0, no_progress)
     assert store.all == [] and len(store.candidates[0]) > 4
-    (found,) = mine(trainable(cervipath.load_classifier(network)), store, [0], [0], no_progress)
+    (found,) = mine(trainable(cervipath.load_classifier(network)), store, [0], [], [0], no_progress)
     store.close()
     [(x, y)] = found.corners
     truth = make_biopsy(cervipath.Grade.HSIL, 6, length_um=800).truth(1.172)
@@ -149,7 +149,7 @@ def test_bfloat16_only_where_the_processor_has_it(native, monkeypatch):
 
     monkeypatch.setattr(device, "device", lambda: torch.device("cpu"))
     monkeypatch.setattr(device, "get_host_cpu_features", lambda: {"avx512f": True, "avx512bf16": native})
-    assert device.has_bfloat16() is native
+    assert device.has_bfloat16.__wrapped__() is native
 
 
 def test_cross_validation_takes_a_network(lab, network, tmp_path):

@@ -31,10 +31,21 @@ from cervipath.cli.terminal import (
 from cervipath.support.errors import CervipathError
 
 if TYPE_CHECKING:
-    from cervipath.cytology.runs import Run
+    from cervipath.cytology.runs import Run, Score
 
 app = typer.Typer(no_args_is_help=True, help="Train and apply a detector of the cells in Pap smears.")
 
+Source = Annotated[
+    Path,
+    typer.Argument(
+        metavar="SOURCE",
+        help="A QuPath project, images with GeoJSON, CRIC's folder, or a set in YOLO format.",
+    ),
+]
+Renamed = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="NAME=CLASS", help="What a source class stands for. May be repeated."),
+]
 Epochs = Annotated[int | None, typer.Option(min=1, help="In place of the preset's.")]
 StartingWeights = Annotated[
     Path | None,
@@ -49,17 +60,14 @@ class CellClasses(StrEnum):
 
 @app.command()
 def prepare(
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="CRIC's folder, or a set in YOLO format.")],
+    source: Source,
     out: Annotated[Path, typer.Option(metavar="DATASET", help="A new folder.")],
     classes: Annotated[
         CellClasses, typer.Option(help="Negative and Positive, or CRIC's six classes.")
     ] = CellClasses.BINARY,
     box: Annotated[float, typer.Option(metavar="UM", help="The side of the box round a point.")] = 24,
     parts: Annotated[int, typer.Option(help="Make this many datasets for `fuse`: 2 gives halves.")] = 1,
-    renamed: Annotated[
-        list[str] | None,
-        typer.Option("--map", metavar="NAME=CLASS", help="What a source class stands for. May be repeated."),
-    ] = None,
+    renamed: Renamed = None,
     smears: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="With the columns image and smear.")
     ] = None,
@@ -73,8 +81,6 @@ def prepare(
     from cervipath.cytology.dataset import SHARES
     from cervipath.workflows.cytology.preparing import prepare_cytology
 
-    if not all("=" in pair for pair in renamed or ()):
-        raise typer.BadParameter("Give NAME=CLASS, as in --map koilocyte=LSIL.", param_hint="--map")
     with progress_bars() as progress:
         datasets = prepare_cytology(
             source,
@@ -83,7 +89,7 @@ def prepare(
             box_um=box,
             parts=parts,
             pixel_size_um=pixel_size,
-            renamed={pair.rpartition("=")[0]: pair.rpartition("=")[2] for pair in renamed or ()},
+            renamed=_mapping(renamed),
             smears=smears,
             smear_pattern=smear_pattern,
             seed=seed,
@@ -116,7 +122,7 @@ def train(
     weights: StartingWeights = None,
     seed: Seed = 0,
 ) -> None:
-    """Train a YOLOv8 detector, on a GPU if there is one. It is exported as RUN/model.onnx."""
+    """Train a detector, on a GPU if there is one. It is exported as RUN/model.onnx."""
     from cervipath.cytology.recipe import DetectorRecipe
     from cervipath.workflows.cytology.training import train_detector
 
@@ -125,6 +131,25 @@ def train(
         run = train_detector(dataset, out, recipe, weights=weights, seed=seed, progress=progress)
     _show_run(run)
     say(f"Wrote {out / 'model.onnx'}, in {run.notes.precision}. Next: cervipath cytology detect")
+
+
+@app.command()
+def evaluate(
+    source: Source,
+    model: Annotated[Path, typer.Option(metavar="RUN/model.onnx", help="From `train` or `fuse`.")],
+    out: Annotated[Path | None, typer.Option(metavar="SCORES.csv", help="A table to write.")] = None,
+    renamed: Renamed = None,
+    pixel_size: PixelSize = None,
+) -> None:
+    """Score a detector against labelled cells, such as another lab's."""
+    from cervipath.workflows.cytology.evaluating import evaluate_detector
+
+    with progress_bars() as progress:
+        scores = evaluate_detector(
+            source, model, out, pixel_size_um=pixel_size, renamed=_mapping(renamed), progress=progress
+        )
+    _show_scores(scores)
+    say("\nThe detector's own thresholds were used. A found cell that nobody labelled counts as wrong.")
 
 
 @app.command()
@@ -175,16 +200,28 @@ def detect(
     finish([slide.error for slide in slides], "Not searched")
 
 
-def _show_run(run: "Run") -> None:
+def _mapping(pairs: list[str] | None) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs or ()):
+        raise typer.BadParameter("Give NAME=CLASS, as in --map koilocyte=LSIL.", param_hint="--map")
+    return {pair.rpartition("=")[0]: pair.rpartition("=")[2] for pair in pairs or ()}
+
+
+def _show_scores(scores: "list[Score]") -> None:
+    is_binary = scores[-1].name == "Positive"
     rows = [
         (name, box.labelled, *(f"{each:.3f}" for each in (box.precision, box.recall, box.f1, nucleus.f1)))
-        for name, box, nucleus in run.test
-        if len(run.notes.classes) > 2 or not name.startswith("Abnormal")
+        for name, box, nucleus in scores
+        if not (is_binary and name.startswith("Abnormal"))
     ]
     show_table(["Cells", "Labelled", "Precision", "Recall", "F1 at IoU 0.5", "F1 by nucleus"], rows)
+
+
+def _show_run(run: "Run") -> None:
+    _show_scores(run.test)
+    start = "ImageNet weights" if run.recipe.imagenet else "scratch, with no pretrained weights,"
     boxes = f", with boxes of {run.notes.box_um:g} µm" if run.notes.box_um else ""
     say(f"\nScored on {run.images['test']} test images that chose no checkpoint or threshold{boxes}.")
     say(
-        f"Trained from {run.started_from or 'scratch, with no pretrained weights,'} for {len(run.history)} "
+        f"Trained from {run.started_from or start} for {len(run.history)} "
         f"epochs on {run.images['train']} images at {run.recipe.pixel_size_um:g} µm/px."
     )

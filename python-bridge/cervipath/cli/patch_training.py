@@ -1,5 +1,6 @@
 """The commands that make an HPV patch model. Each imports its work when it runs."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -95,16 +96,19 @@ def evaluate(
             seed=seed,
             progress=progress,
         )
+    from cervipath.evaluation.folds import FEWEST_PATIENTS
+
     rows = []
     for name, result in results.items():
         auc, low, high = map(figure, result.pooled["auc"])
         others = (
             figure(result.pooled[key].value) for key in ("average_precision", "sensitivity", "specificity")
         )
-        rows.append(
-            (name, auc, f"{low} to {high}", " ± ".join(map(figure, result.over_folds["auc"])), *others)
-        )
+        interval = "no estimate" if math.isnan(result.pooled["auc"].low) else f"{low} to {high}"
+        rows.append((name, auc, interval, " ± ".join(map(figure, result.over_folds["auc"])), *others))
     show_table(["Method", "AUC", "95 % interval", "Over folds", "AP", "Sensitivity", "Specificity"], rows)
+    if not result.has_estimate:
+        say(f"There is no estimate for new patients: it takes {FEWEST_PATIENTS} or more with each label.")
     if apart := sum(not fold.counts for fold in result.folds):
         say(f"{apart} of {len(result.folds)} folds lack a label, and are not in the mean over folds.")
     say(f"\nOpen {(out / 'index.html').resolve()}")

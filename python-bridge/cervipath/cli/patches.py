@@ -55,13 +55,13 @@ def extract(
     ] = False,
     coverage: Annotated[
         float, typer.Option(help="The share of a patch that its label's classes cover.")
-    ] = 0.5,
+    ] = 0.1,
     patients: Patients = None,
     patient_key: PatientKey = None,
     resolution: Annotated[
         float | None, typer.Option(metavar="UM", help="Pixel size to cut at. Default: the coarsest slide's.")
     ] = None,
-    min_tissue: Annotated[float, typer.Option(min=0, max=1, help="The least share of tissue.")] = 0.75,
+    min_tissue: Annotated[float, typer.Option(min=0, max=1, help="The least share of tissue.")] = 0.1,
     min_sharpness: Annotated[float, typer.Option(min=0, help="The least variance of the Laplacian.")] = 100,
     previews: Annotated[bool, typer.Option("--previews", help="Also save stain-normalised copies.")] = False,
     pixel_size: PixelSize = None,

@@ -33,6 +33,10 @@ def train(
     ] = None,
     pixel_size: PixelSize = None,
     images_in: ImagesIn = None,
+    icc: Annotated[
+        bool,
+        typer.Option("--icc", help="Read slides through their ICC profiles. The model then grades so too."),
+    ] = False,
     seed: Seed = 0,
 ) -> None:
     """Train a tissue model on annotations and diagnoses. The same command resumes a network."""
@@ -54,6 +58,7 @@ def train(
             steps=steps,
             pixel_size_um=pixel_size,
             images_in=images_in or (),
+            icc=icc,
             seed=seed,
             progress=progress,
         )

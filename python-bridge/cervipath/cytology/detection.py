@@ -13,11 +13,13 @@ from cervipath.cytology.dataset import LabelledImage
 from cervipath.cytology.model import Detector
 from cervipath.cytology.pictures import level_for, read_averaged, with_jpeg_level
 from cervipath.domain.region import Region
+from cervipath.slides.appearance import cool_dye
 from cervipath.slides.opening import open_slide
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.threads import map_in_threads
+from cervipath.tissue_maps.familiarity import smear_unfamiliarity, warn_if_unfamiliar
 
 TILE_PX = 896
 _MARGIN_UM = 60
@@ -43,7 +45,9 @@ class Detections(NamedTuple):
 
 
 def detect(slide: Slide, detector: Detector, progress: Progress = no_progress) -> Detections:
-    cells = detector.notes.thresholds.call(find_candidates(slide, detector, progress))
+    dyes: list[float] = []
+    cells = detector.notes.thresholds.call(find_candidates(slide, detector, progress, dyes))
+    warn_if_unfamiliar(slide, smear_unfamiliarity(dyes, detector.notes.appearance))
     cells = cells.take(np.lexsort([-cells.scores, cells.classes == 0]))
     in_pixels = cells.scaled(1 / slide.pixel_width_um, 1 / slide.pixel_height_um)
     return Detections(slide.name, detector.notes.classes, in_pixels)
@@ -54,15 +58,20 @@ def candidates_of(image: LabelledImage, detector: Detector) -> Candidates:
         return find_candidates(with_jpeg_level(slide, image.path, detector.notes.pixel_size_um), detector)
 
 
-def find_candidates(slide: Slide, detector: Detector, progress: Progress = no_progress) -> Candidates:
-    """In micrometres. Tiles overlap, and a cell that two of them see is kept once."""
+def find_candidates(
+    slide: Slide, detector: Detector, progress: Progress = no_progress, dyes: list[float] | None = None
+) -> Candidates:
+    """In micrometres. Tiles overlap, and a cell that two of them see is kept once.
+
+    `dyes` gains each tile's `cool_dye`, so that the slide is read once.
+    """
     wanted_um = detector.notes.pixel_size_um
     if slide.pixel_size_um > _MOST_UPSAMPLING * wanted_um:
         raise CervipathError(
             f"{slide.name} has {slide.pixel_size_um:g} µm/px, too coarse to show nuclei to a detector that "
             f"works at {wanted_um:g}. Check its pixel size, or scan it at 20x or 40x."
         )
-    tiles, search = list(slide.extent(wanted_um).tiles(TILE_PX)), partial(_search, slide, detector)
+    tiles, search = list(slide.extent(wanted_um).tiles(TILE_PX)), partial(_search, slide, detector, dyes)
     if len(tiles) == 1:
         return search(tiles[0])
     parts = []
@@ -76,7 +85,7 @@ def find_candidates(slide: Slide, detector: Detector, progress: Progress = no_pr
     return Candidates.joined([found.take(~shared), found.take(shared).distinct()])
 
 
-def _search(slide: Slide, detector: Detector, tile: Region) -> Candidates:
+def _search(slide: Slide, detector: Detector, dyes: list[float] | None, tile: Region) -> Candidates:
     pixel_size_um, classes = detector.notes.pixel_size_um, len(detector.notes.classes)
     extent, stride = slide.extent(pixel_size_um), detector.notes.stride_px
     margin = stride * math.ceil(_MARGIN_UM / pixel_size_um / stride)
@@ -85,6 +94,8 @@ def _search(slide: Slide, detector: Detector, tile: Region) -> Candidates:
         rgb := read_averaged(slide, window, pixel_size_um)
     ):
         return Candidates(np.empty((0, 4)), np.empty((0, classes)))
+    if dyes is not None and (dye := cool_dye(rgb, pixel_size_um)) is not None:
+        dyes.append(dye)
     found = detector(rgb).distinct()
     found.boxes[:, :2] += (window.x * pixel_size_um, window.y * pixel_size_um)
     # A little past the tile, or a cell on the border could be placed just outside each of its two tiles.

@@ -32,6 +32,8 @@ class DetectorNotes(BaseModel):
     thresholds: Thresholds
     cameras: dict[int, float]
     """The pixel size of the training images, by their width."""
+    appearance: dict[str, list[float]] = {}
+    """The training images' ranges."""
 
 
 class Detector:

@@ -66,7 +66,7 @@ class _Jpeg(Slide):
     def __init__(self, full: Slide, path: Path, factor: int) -> None:
         small = Level(-(-full.width // factor), -(-full.height // factor), factor)
         super().__init__(full.name, [full.levels[0], small], full.pixel_width_um, full.pixel_height_um)
-        self._full, self._path = full, path
+        self._full, self._path, self.warnings = full, path, full.warnings
 
     def read_level(self, level: int, region: Region) -> Rgb:
         return self._small[region.slices] if level else self._full.read_level(0, region)

@@ -36,6 +36,10 @@ class SourceImage(NamedTuple):
     """Each cell's class, in the source's words."""
     places: np.ndarray
     """Nuclei in pixels (two columns), or boxes in fractions of the image (four)."""
+    pixel_size_um: float | None = None
+    """This and the rest are known only of a field that was cut from a slide."""
+    slide: str = ""
+    smear: str = ""
 
 
 def read_source(source: Path) -> list[SourceImage]:
@@ -47,6 +51,10 @@ def read_source(source: Path) -> list[SourceImage]:
     if table := next((source / name for name in _CRIC_TABLES if (source / name).is_file()), None):
         return _cric(table)
     return _yolo(source, sorted(source.glob("*.y*ml")))
+
+
+def is_published_set(source: Path) -> bool:
+    return any(any(source.glob(name)) for name in (*_CRIC_TABLES, *_CLASS_LISTS, "*.y*ml"))
 
 
 def _images_under(folder: Path) -> list[Path]:
@@ -134,5 +142,6 @@ def _class_names(folder: Path, descriptions: list[Path]) -> list[str]:
             raise CervipathError(f"Cannot read the class names in {path} ({error}). Mend it.") from error
     raise CervipathError(
         f"{folder} holds neither CRIC's classifications.csv or .json, nor a YOLO set's class names. For a "
-        "YOLO set, add a data.yaml with `names`, or a classes.txt with one name on each line."
+        "YOLO set, add a data.yaml with `names`, or a classes.txt with one name on each line. For cells "
+        "marked in QuPath, name the project, or put <stem>.geojson beside each image."
     )

@@ -13,6 +13,8 @@ from cervipath.evaluation.metrics import Confusion, auc
 from cervipath.evaluation.ranking import best_f1_threshold, probability_figures
 
 RESAMPLES = 1000
+FEWEST_PATIENTS = 5
+"""With each label. Resampling fewer says nothing of other patients."""
 
 Figures = dict[str, float]
 
@@ -53,6 +55,8 @@ class CrossValidation:
     folds: list[Fold]
     paper_interval: Estimate
     """Of the mean AUC, resampling patches within folds. It is far too narrow."""
+    has_estimate: bool
+    """False with too few patients. The intervals are then NaN."""
 
 
 def summarise(
@@ -84,9 +88,16 @@ def summarise(
     over_folds = {name: _spread([figures[name] for figures in counted]) for name in names}
     mixed = [test for test, fold in zip(tests, folds, strict=True) if fold.counts]
     interval = _resampling_patches(truth, probabilities, mixed, seed)
+    if not (enough := has_enough_patients(truth[scored], patients[scored])):
+        pooled = {name: Estimate(each.value, math.nan, math.nan) for name, each in pooled.items()}
+        interval = [math.nan, math.nan]
     return CrossValidation(
-        probabilities, pooled, over_folds, folds, Estimate(over_folds["auc"].mean, *interval)
+        probabilities, pooled, over_folds, folds, Estimate(over_folds["auc"].mean, *interval), enough
     )
+
+
+def has_enough_patients(truth: NDArray[np.bool_], patients: NDArray) -> bool:
+    return min(len(set(patients[truth])), len(set(patients[~truth]))) >= FEWEST_PATIENTS
 
 
 def auc_difference(
@@ -99,7 +110,12 @@ def auc_difference(
         rows = scored[drawn]
         return {"": auc(truth[rows], first[rows]) - auc(truth[rows], second[rows])}
 
-    return bootstrap(difference, patients[scored], RESAMPLES, seed)[""]
+    found = bootstrap(difference, patients[scored], RESAMPLES, seed)[""]
+    return (
+        found
+        if has_enough_patients(truth[scored], patients[scored])
+        else Estimate(found.value, math.nan, math.nan)
+    )
 
 
 def _best_on_test(truth: NDArray, probabilities: NDArray) -> Figures:

@@ -1,12 +1,12 @@
 """A lab's table of diagnoses, and finding each slide's row in it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cervipath.domain.diagnosis import Diagnosis, diagnosis_named
-from cervipath.domain.names import agree, folders_of, stem_of, tidy_name
+from cervipath.domain.matching import RowsByName
+from cervipath.domain.names import tidy_name
 from cervipath.support.errors import CervipathError
 from cervipath.support.tables import Line, Row, read_table
 
@@ -55,23 +55,18 @@ def _case(row: Row, path: Path) -> TruthRow:
 
 
 def match_rows(names: Sequence[str], cases: Sequence[TruthRow]) -> dict[str, TruthRow]:
-    """Each slide's row, by whole name if that matches, or else without its extension or outer folders."""
-    by_stem = _by_stem(cases)
+    """Each slide's row. No row serves two slides."""
+    table = RowsByName((case.name, case) for case in cases)
     matched: dict[str, TruthRow] = {}
-    claimed: dict[Line, str] = {}
+    slide_of_line: dict[Line, str] = {}
     for name in names:
-        alike = _fitting(name, by_stem)
-        rows = (
-            [case for case in alike if tidy_name(case.name) == tidy_name(name)]
-            or [case for case in alike if tidy_name(case.name).endswith(f"/{tidy_name(name)}")]
-            or alike
-        )
+        rows = table.best(name)
         if len({(case.diagnosis, case.lab, case.has_patient and case.patient) for case in rows}) > 1:
             lines = " and ".join(str(case.line) for case in rows)
             raise CervipathError(f"Lines {lines} of the table all fit {name}, and disagree. Keep one.")
-        if rows and claimed.setdefault(rows[0].line, name) != name:
+        if rows and slide_of_line.setdefault(rows[0].line, name) != name:
             raise CervipathError(
-                f"Line {rows[0].line} of the table fits both {claimed[rows[0].line]} and {name}. "
+                f"Line {rows[0].line} of the table fits both {slide_of_line[rows[0].line]} and {name}. "
                 "Give each its own row, with its name as written here."
             )
         if rows:
@@ -81,18 +76,6 @@ def match_rows(names: Sequence[str], cases: Sequence[TruthRow]) -> dict[str, Tru
 
 def unmatched_rows(names: Iterable[str], cases: Sequence[TruthRow]) -> list[TruthRow]:
     """The rows that fit none of the slides."""
-    by_stem = _by_stem(cases)
-    fitting = {case for name in names for case in _fitting(name, by_stem)}
+    table = RowsByName((case.name, case) for case in cases)
+    fitting = {case for name in names for case in table.fitting(name)}
     return [case for case in cases if case not in fitting]
-
-
-def _by_stem(cases: Sequence[TruthRow]) -> dict[str, list[TruthRow]]:
-    by_stem = defaultdict(list)
-    for case in cases:
-        by_stem[stem_of(case.name)].append(case)
-    return by_stem
-
-
-def _fitting(name: str, by_stem: dict[str, list[TruthRow]]) -> list[TruthRow]:
-    folders = folders_of(name)
-    return [case for case in by_stem[stem_of(name)] if agree(folders_of(case.name), folders)]

@@ -25,6 +25,12 @@ def colour_table(transform: dict[str, Any]) -> NDArray[np.float64]:
         return np.outer(np.eye(3)[_CHANNELS.index(transform["channelName"])], _LEVELS)
     if transform.get("channel") in (0, 1, 2):
         return np.outer(np.eye(3)[transform["channel"]], _LEVELS)
+    if transform.get("combineType") == "MEAN":
+        return np.outer(np.full(3, 1 / 3), _LEVELS)
+    if weights := transform.get("channelIndicesToCoefficients"):
+        return np.outer([*weights, 0, 0][:3], _LEVELS)
+    if (weights := transform.get("channelNamesToCoefficients")) and set(weights) <= set(_CHANNELS):
+        return np.outer([weights.get(name, 0) for name in _CHANNELS], _LEVELS)
     raise cannot_run(f"the channel '{transform.get('channelName', transform)}'")
 
 

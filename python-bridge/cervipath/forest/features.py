@@ -37,17 +37,16 @@ class Features:
         pools = any(is_pooling(node.op, node.values, self.grading_step) for node in self._graph.nodes)
         return self.grading_step if pools else 1
 
-    def compute(self, slide: Slide, cells: Region, step: int = 1) -> NDArray[np.float32]:
-        """Shape (features, height, width). Cell (x, y) is centred on pixel (x, y) * step + step // 2."""
-        return self.of_pixels(self.pixels_for(slide, cells, step), step)
-
     def pixels_for(self, slide: Slide, cells: Region, step: int) -> Rgb:
         """The cells' pixels, with the margin that the filters need."""
+        return slide.read(cells.scaled(step).padded(self.margin(step)), self.pixel_size_um)
+
+    def margin(self, step: int) -> int:
         first, *rest = self._programs(step)
-        region = cells.padded(sum(program.margin for program in rest)).scaled(step).padded(first.margin)
-        return slide.read(region, self.pixel_size_um)
+        return first.margin + step * sum(program.margin for program in rest)
 
     def of_pixels(self, rgb: Rgb, step: int) -> NDArray[np.float32]:
+        """Shape (features, height, width). Cell (x, y) is centred on pixel (x, y) * step + step // 2."""
         planes = colour_planes(rgb, self._colour_tables)
         for program in self._programs(step):
             planes = program.run(planes)

@@ -11,8 +11,10 @@ import numpy as np
 import orjson
 import xxhash
 
-from cervipath.forest.classifier import Classifier, class_names, split_at_model
+from cervipath.forest.classifier import Classifier
+from cervipath.forest.document import class_names, split_at_decision
 from cervipath.forest.rtrees_json import read_forest, split_off_trees
+from cervipath.forest.stock_classifier import StockClassifier
 from cervipath.forest.trees import Forest
 from cervipath.support.documents import check_nesting
 from cervipath.support.errors import CervipathError
@@ -27,7 +29,7 @@ _FOREST_ARRAYS = ("tree_starts", "feature", "threshold", "label")
 _BYTE_ORDER_MARK = "\ufeff".encode()
 
 
-def parse_forest(content: bytes | mmap.mmap, name: str) -> Classifier:
+def parse_pixel_classifier(content: bytes | mmap.mmap, name: str) -> Classifier | StockClassifier:
     if not len(content):
         raise _not_a_classifier(name, "it is empty")
     if len(content) > LARGEST_FILE_MB * 10**6:
@@ -40,16 +42,20 @@ def parse_forest(content: bytes | mmap.mmap, name: str) -> Classifier:
         return _recall(entry, name)
     classifier = _parse(content, name)
     with suppress(OSError, CervipathError):
-        _remember(entry, classifier)
+        if isinstance(classifier, Classifier):
+            _remember(entry, classifier)
     return classifier
 
 
-def _parse(content: bytes | mmap.mmap, name: str) -> Classifier:
+def _parse(content: bytes | mmap.mmap, name: str) -> Classifier | StockClassifier:
     try:
         document, trees = split_off_trees(content[3:] if content[:3] == _BYTE_ORDER_MARK else content)
         check_nesting(document)
-        forest = read_forest(split_at_model(document)[1], trees, len(class_names(document)))
-        return Classifier(document, forest, name, hashlib.sha256(content).hexdigest())
+        decision, sha256 = split_at_decision(document)[1], hashlib.sha256(content).hexdigest()
+        if "model" not in decision or decision["model"]["class"] == "ANN_MLP":
+            return StockClassifier(document, name, sha256)
+        forest = read_forest(decision["model"], trees, len(class_names(document)))
+        return Classifier(document, forest, name, sha256)
     except KeyError as error:
         raise _not_a_classifier(name, f"it lacks {error}") from error
     except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cervipath.domain.tissue import Tissue
-from cervipath.forest.classifier import Document
+from cervipath.forest.document import Document
 from cervipath.forest.features import Features
 from cervipath.forest.op_graph import ImageOp
 from cervipath.support.errors import CervipathError

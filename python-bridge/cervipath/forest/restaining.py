@@ -4,12 +4,14 @@ import numpy as np
 
 from cervipath.networks.augmentation import remixed
 from cervipath.slides.slide import Rgb
+from cervipath.support.resources import read_model_data
 
-# Optical densities of haematoxylin, eosin and what neither explains (Ruifrok and Johnston, 2001).
-_STAINS = np.array([[0.651, 0.701, 0.290], [0.216, 0.801, 0.558], [0.316, -0.598, 0.737]])
-_HUE_SPREAD = 0.06
-_STAIN_SPREAD = 0.35
-_THICKNESS_SPREAD = 0.2
+# The stains are haematoxylin, eosin and what neither explains (Ruifrok and Johnston, 2001).
+_SETTINGS = read_model_data("restaining.json")
+_STAINS = np.array(_SETTINGS["stains"])
+_HUE_SPREAD, _STAIN_SPREAD, _THICKNESS_SPREAD = (
+    _SETTINGS[f"{each}_spread"] for each in ("hue", "stain", "thickness")
+)
 
 
 def restain(rgb: Rgb, random: np.random.Generator) -> Rgb:

@@ -14,11 +14,12 @@ from cervipath.forest.recipes import FeatureRecipe
 from cervipath.forest.restaining import restain
 from cervipath.slides.slide import Slide
 from cervipath.support.progress import Progress
+from cervipath.support.resources import read_model_data
 from cervipath.support.threads import map_in_threads
 from cervipath.tissue_maps.painted import Painted, TrainingImage
 from cervipath.tissue_maps.tiling import cell_extent
 
-_TILE_CELLS = 256
+_TILE_CELLS = read_model_data("sampling.json")["tile_cells"]
 _MOST_DARTS_AT_ONCE = 1_000_000
 
 

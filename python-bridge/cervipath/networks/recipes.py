@@ -9,7 +9,7 @@ from cervipath.support.documents import read_json
 from cervipath.support.errors import CervipathError
 from cervipath.support.resources import MODELS
 
-PRESETS = ("cpu", "paper")
+PRESETS = ("cpu", "quick", "paper")
 
 
 class BaseRecipe(BaseModel):
@@ -22,12 +22,13 @@ class BaseRecipe(BaseModel):
     def load(cls, preset: Self | str | Path) -> Self:
         if isinstance(preset, cls):
             return preset
-        path = MODELS / cls.presets_folder / f"{preset}.json" if preset in PRESETS else Path(str(preset))
+        presets = [name for name in PRESETS if (MODELS / cls.presets_folder / f"{name}.json").is_file()]
+        path = MODELS / cls.presets_folder / f"{preset}.json" if preset in presets else Path(str(preset))
         try:
             settings = read_json(path, 1)
         except (OSError, ValueError) as error:
             raise CervipathError(
-                f"{preset} is neither a preset ({', '.join(PRESETS)}) nor a readable JSON file. Name one."
+                f"{preset} is neither a preset ({', '.join(presets)}) nor a readable JSON file. Name one."
             ) from error
         return cls._checked(settings, str(path))
 

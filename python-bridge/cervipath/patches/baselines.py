@@ -3,7 +3,9 @@
 The paper names the kinds of statistic and their total; how many there are of each is chosen here.
 """
 
+import warnings
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import cv2
@@ -11,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cervipath.slides.slide import Rgb
+from cervipath.support.errors import CervipathWarning
 
 _BLOCKS = 4
 
@@ -58,3 +61,16 @@ BASELINES: dict[str, Callable[[NDArray[np.bool_], int], Any]] = {
     "XGBoost": _xgboost,
 }
 """Each makes an unfitted scikit-learn classifier for training labels and a seed."""
+
+
+def usable_baselines() -> list[str]:
+    try:
+        import_module("xgboost")
+    except Exception as error:  # without OpenMP's library it raises a kind of its own
+        message = (
+            f"XGBoost is left out, since it does not load ({str(error).strip().splitlines()[0]}). "
+            "Install 'cervipath[train]' and, on macOS, run: brew install libomp"
+        )
+        warnings.warn(message, CervipathWarning, stacklevel=2)
+        return [name for name in BASELINES if name != "XGBoost"]
+    return list(BASELINES)

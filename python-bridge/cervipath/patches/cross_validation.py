@@ -9,7 +9,7 @@ import numpy as np
 from cervipath.evaluation.folds import FoldScores
 from cervipath.networks.checkpoints import Weights
 from cervipath.networks.run_folder import CHECKPOINT_FILE
-from cervipath.patches.baselines import BASELINES, describe
+from cervipath.patches.baselines import BASELINES, describe, usable_baselines
 from cervipath.patches.recipe import PatchRecipe
 from cervipath.patches.samples import Indices, Samples
 from cervipath.patches.training import fit, working_threshold
@@ -65,4 +65,4 @@ def baseline_methods(samples: Samples, seed: int) -> dict[str, Method]:
 
         return method
 
-    return {name: method_of(name) for name in BASELINES}
+    return {name: method_of(name) for name in usable_baselines()}

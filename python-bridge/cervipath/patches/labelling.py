@@ -9,6 +9,10 @@ import shapely
 from cervipath.slides.annotations import Annotation
 from cervipath.support.errors import CervipathError
 
+COVERAGE = 0.1
+"""Epithelium is a thin band, and a stroke on it is thinner still."""
+_LEAST_UNANNOTATED = 0.5
+
 
 class Fate(StrEnum):
     """What became of a patch that holds tissue. The filters apply in this order."""
@@ -30,7 +34,7 @@ def _key(class_name: str | None) -> str:
 class LabelRule:
     positive: Sequence[str]
     negative: Sequence[str] = ()
-    coverage: float = 0.5
+    coverage: float = COVERAGE
     unannotated_is_negative: bool = False
 
     def __post_init__(self) -> None:
@@ -68,7 +72,8 @@ class Labeller:
         if not shapely.touches(touching, patch).all():
             return Fate.MIXED
         if _covered(self._negative, patch) >= enough or (
-            self._rule.unannotated_is_negative and 1 - _covered(self._other, patch) >= enough
+            self._rule.unannotated_is_negative
+            and 1 - _covered(self._other, patch) >= max(enough, _LEAST_UNANNOTATED)
         ):
             return Fate.NEGATIVE
         return Fate.UNLABELLED

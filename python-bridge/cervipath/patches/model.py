@@ -29,6 +29,8 @@ class ModelNotes(BaseModel):
     threshold: float = Field(ge=0, le=1)
     precision: Literal["float32", "int8"] = "float32"
     synthetic: bool = False
+    appearance: dict[str, list[float]] = {}
+    """The training patches' ranges. Without them, those of ordinary H&E apply."""
     training: dict[str, Any] = {}
 
 

@@ -1,10 +1,10 @@
 """Whose each slide is."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from cervipath.domain.matching import RowsByName
 from cervipath.slides.cases import PATIENT_FIRST, from_metadata, one_spelling
 from cervipath.slides.inputs import Input
 from cervipath.support.errors import CervipathError, CervipathWarning
@@ -40,14 +40,11 @@ def each_its_own(inputs: Sequence[Input]) -> dict[str, str]:
 
 
 def _from_table(inputs: Sequence[Input], table: Path) -> dict[str, str]:
-    listed: dict[str, set[str]] = defaultdict(set)
     rows = read_table(table, {"slide": ("image", "file", "name"), "patient": PATIENT_FIRST})
-    for row, patient in zip(rows, one_spelling([row.cells["patient"] for row in rows]), strict=True):
-        listed[row.cells["slide"].casefold()].add(patient)
-    found = {}
+    spelt = one_spelling([row.cells["patient"] for row in rows])
+    listed, found = RowsByName(zip((row.cells["slide"] for row in rows), spelt, strict=True)), {}
     for each in inputs:
-        name = each.name.casefold()
-        patients = listed.get(name) or listed.get(name.rpartition(".")[0]) or {""}
+        patients = set(listed.best(each.name)) or {""}
         if len(patients) > 1:
             raise CervipathError(f"{table} gives {each.name} more than one patient. Keep one row for it.")
         found[each.name] = min(patients)

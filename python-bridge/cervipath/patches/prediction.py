@@ -16,6 +16,7 @@ from cervipath.patches.stain import Stains
 from cervipath.slides.slide import Slide
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.threads import map_in_threads
+from cervipath.tissue_maps.familiarity import slide_unfamiliarity, warn_if_unfamiliar
 
 TOP = 10
 # Surface epithelium lies in patches that are mostly glass, so training's 75 % would miss it.
@@ -80,6 +81,7 @@ def model_grid(slide: Slide, model: PatchModel) -> Grid:
 
 def predict(slide: Slide, model: PatchModel, progress: Progress = no_progress) -> Prediction:
     grid = model_grid(slide, model)
+    warn_if_unfamiliar(slide, slide_unfamiliarity(slide, grid.mask, model.notes.appearance))
     stains = grid.stains if model.preprocessing.stain_target else None
     # A fragment that is all the slide has is scored, however small.
     wanted = [tile for tile in grid.tiles if tile.tissue >= LEAST_TISSUE] or grid.tiles

@@ -6,7 +6,8 @@ import numpy as np
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.slides.tissue_mask import OVERVIEW_UM, Mask, TissueMask
 
-LEAST_TISSUE = 0.75
+LEAST_TISSUE = 0.1
+"""The paper keeps 0.75, which drops the surface epithelium of a biopsy."""
 LEAST_SHARPNESS = 100.0
 
 _GLASS_SATURATION = 20

@@ -10,9 +10,10 @@ import xxhash
 
 from cervipath.domain.assessment import Grade
 from cervipath.reports.cases import Case
-from cervipath.reports.folder_names import CASE_REPORTS, REPORT_FILE, case_report_path
+from cervipath.reports.folder_names import CASE_REPORTS, REPORT_FILE, RESULT_FILE, case_report_path
 from cervipath.reports.pages import render_page, render_scripted
 from cervipath.reports.pictures import Picture
+from cervipath.reports.review import REVIEW_FILE
 from cervipath.reports.reviewed import Reviewed, read_reviewed
 from cervipath.reports.slide_folder import read_record
 from cervipath.reports.summary import Listing, SummaryRow
@@ -40,13 +41,7 @@ def write_case_reports(out: Path, cases: Sequence[Case]) -> None:
     """Only those that have changed, since each reads its slides' reports. Those of no case are removed."""
     paths = {out / case_report_path(case.name): case for case in cases}
     for path, case in paths.items():
-        files = (out / row.folder / REPORT_FILE for row in case.rows)
-        terms = (
-            __version__,
-            case.rows,
-            case.row,
-            [each.stat().st_mtime_ns for each in files if each.is_file()],
-        )
+        terms = __version__, case.rows, case.row, [_content_of(out / row.folder) for row in case.rows]
         stamp = f"<!--{xxhash.xxh3_128_hexdigest(ascii(terms).encode())}-->"
         with suppress(OSError), path.open("rb") as file:
             if stamp.encode() in file.read(100):
@@ -55,6 +50,13 @@ def write_case_reports(out: Path, cases: Sequence[Case]) -> None:
     for path in set((out / CASE_REPORTS).glob(f"*-{'[0-9a-f]' * 12}.html")) - set(paths):
         with suppress(OSError):
             path.unlink()
+
+
+def _content_of(folder: Path) -> list[object]:
+    """The report is large, and follows from the other two but for its pictures."""
+    small, report = (folder / name for name in (RESULT_FILE, REVIEW_FILE)), folder / REPORT_FILE
+    digests = [xxhash.xxh3_64_intdigest(each.read_bytes()) for each in small if each.is_file()]
+    return [*digests, report.is_file() and report.stat().st_size]
 
 
 def case_report(out: Path, case: Case) -> str:

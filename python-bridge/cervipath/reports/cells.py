@@ -44,6 +44,7 @@ def write_cell_folder(folder: Path, found: Detections, slide: Slide, detector: D
     page = render_page(
         "cell_report.html",
         found=found,
+        warnings=slide.warnings,
         detector=detector,
         gallery=gallery,
         field_um=_GALLERY_PX * _GALLERY_PIXEL_UM,
@@ -57,6 +58,7 @@ def write_cell_folder(folder: Path, found: Detections, slide: Slide, detector: D
         "abnormal": len(found.abnormal.scores),
         "counts": found.counts,
         "pixel_size_um": slide.pixel_size_um,
+        "warnings": list(map(encodable, slide.warnings)),
         "model_sha256": detector.network.sha256,
     }
     write_atomically(folder / RECORD_FILE, orjson.dumps(record, option=orjson.OPT_INDENT_2))

@@ -45,6 +45,7 @@ def write_patch_folder(folder: Path, prediction: Prediction, slide: Slide, model
     page = render_page(
         "patch_report.html",
         prediction=prediction,
+        warnings=slide.warnings,
         model=model,
         plain=_jpeg(plain),
         coloured=_jpeg(coloured),
@@ -58,6 +59,7 @@ def write_patch_folder(folder: Path, prediction: Prediction, slide: Slide, model
         "slide": encodable(prediction.slide),
         "scores": prediction.scores and prediction.scores._asdict(),
         "stains": prediction.stains,
+        "warnings": list(map(encodable, slide.warnings)),
         "model_sha256": model.network.sha256,
         "threshold": model.notes.threshold,
         "synthetic": model.notes.synthetic,

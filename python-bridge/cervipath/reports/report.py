@@ -1,7 +1,7 @@
 """A graded slide as one HTML page that needs no other file: the content of `report.html`."""
 
-from collections.abc import Sequence
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cervipath.domain.result import SlideResult
@@ -28,7 +28,10 @@ class ClassArea(NamedTuple):
 
 def result_report(result: SlideResult, slide: Slide, also_shown: Sequence[Window] = ()) -> str:
     groups, plates = tissue_groups(result), gallery.plates(result, slide)
-    whole, pictured = window_around(result, [*groups, *also_shown]), [each.finding for each in plates if each.finding]
+    whole, pictured = (
+        window_around(result, [*groups, *also_shown]),
+        [each.finding for each in plates if each.finding],
+    )
     # Tissue scattered over a mostly empty slide is too small to read in the first picture.
     parts = [window_around(result, [group]) for group in groups[:_MOST_ENLARGED_GROUPS]]
     small = [part for part in parts if max(part.width, part.height) < max(whole.width, whole.height) / 3]

@@ -62,14 +62,18 @@ class Reviewed:
             return False
         term = (self.review.own or last).term
         worst = min((each.automatic_grade for each in self.findings), key=lambda g: g.rank, default=None)
-        return term.grade in (Grade.LSIL, Grade.NO_SIL) and not is_overtaken(worst, last.automatic_grade, term.grade)
+        return term.grade in (Grade.LSIL, Grade.NO_SIL) and not is_overtaken(
+            worst, last.automatic_grade, term.grade
+        )
 
     def _standing(self, grade: Grade) -> list[MarkedFinding]:
         return [] if self._is_overruled else [each for each in self.findings if each.grade == grade]
 
     @cached_property
     def margins(self) -> list[MeasuredMargin]:
-        hsil, doubtful = ([each.shape_um for each in self._standing(grade)] for grade in (Grade.HSIL, Grade.REVIEW))
+        hsil, doubtful = (
+            [each.shape_um for each in self._standing(grade)] for grade in (Grade.HSIL, Grade.REVIEW)
+        )
         measured = (measure_margin(*each, [*hsil, *self.added_um], doubtful) for each in self.lines_um)
         return sorted(measured, key=lambda each: (list(Margin).index(each.margin), each.distance_um or 0))
 
@@ -139,7 +143,10 @@ def drawn_objects(drawn: Sequence[Annotation]) -> bytes:
         {
             "type": "Feature",
             "geometry": shapely.geometry.mapping(each.geometry),
-            "properties": {"objectType": "annotation", "classification": {"name": each.class_name, "color": _GREEN}},
+            "properties": {
+                "objectType": "annotation",
+                "classification": {"name": each.class_name, "color": _GREEN},
+            },
         }
         for each in drawn
     ]

@@ -3,7 +3,6 @@
 `result.json` is removed first and written last, so a folder that has it is complete and of one run.
 """
 
-from cervipath.reports.windows import Window
 import base64
 import html
 import re
@@ -28,6 +27,7 @@ from cervipath.reports.report import result_report
 from cervipath.reports.report_updates import with_place, with_review
 from cervipath.reports.review import read_review
 from cervipath.reports.reviewed import DRAWN_FILE, drawn_objects, read_reviewed, reviewed_result
+from cervipath.reports.windows import Window
 from cervipath.slides.annotations import Annotation
 from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError
@@ -46,7 +46,11 @@ def write_slide_folder(
     check_same_method(folder / RESULT_FILE, not result.provenance.classifier_sha256)
     pixel_um = np.array([result.pixel_width_um, result.pixel_height_um] * 2)
     around_drawn = [Window(*(each.geometry.bounds * pixel_um).tolist()) for each in drawn]
-    report, objects, record = result_report(result, slide, around_drawn), result_objects(result), result_record(result)
+    report, objects, record = (
+        result_report(result, slide, around_drawn),
+        result_objects(result),
+        result_record(result),
+    )
     if (review := read_review(folder)) or drawn:
         reviewed = reviewed_result(record, objects, drawn, review)
         report = with_review(report, record, reviewed)

@@ -54,9 +54,9 @@ def _geojson_names(folder: Path, version: int) -> dict[str, str]:
     return {tidy_name(path.name): path.name for path in folder.iterdir() if path.suffix.lower() == ".geojson"}
 
 
-def read_annotations(path: Path) -> list[Annotation]:
+def read_annotations(path: Path, *, every_object: bool = False) -> list[Annotation]:
     try:
-        return parse_annotations(read_json(path, _LARGEST_FILE_MB))
+        return parse_annotations(read_json(path, _LARGEST_FILE_MB), every_object=every_object)
     except (OSError, ValueError) as error:
         raise CervipathError(
             f"Cannot read annotations from {path} ({error}). "
@@ -64,14 +64,15 @@ def read_annotations(path: Path) -> list[Annotation]:
         ) from error
 
 
-def parse_annotations(document: Any) -> list[Annotation]:
-    """Users' annotations, locked or not. Detections and Cervipath's own results are not annotations."""
+def parse_annotations(document: Any, *, every_object: bool = False) -> list[Annotation]:
+    """Users' annotations, locked or not. Detections and Cervipath's results come with `every_object`."""
     annotations = []
     for number, feature in enumerate(_features(document), start=1):
         try:
             properties = feature.get("properties") or {}
             name = _class_name(properties.get("classification"))
-            if _is_annotation(feature, properties) and not is_result(name, properties.get("metadata") or {}):
+            is_own = is_result(name, properties.get("metadata") or {})
+            if every_object or (_is_annotation(feature, properties) and not is_own):
                 shape = feature.get("geometry", feature)
                 plane = (shape or {}).get("plane") or {}
                 annotations.append(

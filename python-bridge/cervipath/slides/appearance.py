@@ -14,6 +14,7 @@ MOST_PATCHES = 16
 PIXEL_SIZE_UM = 1.172
 _PATCH = 192
 _LEAST_STAINED_PIXELS = 1500
+_DYE_PIXEL_UM, _LEAST_DYE, _LEAST_DYED_PIXELS = 4, 0.3, 100
 _DENSITY = -np.log10(np.maximum(np.arange(256), 1) / 255).astype(np.float32)
 
 
@@ -56,3 +57,17 @@ def _of_patch(rgb: Rgb) -> Appearance | None:
         cv2.mean(cv2.absdiff(sharper, softer), is_stained)[0] + 1e-4 for sharper, softer in pairwise(blurs)
     )
     return Appearance(*np.log([red / green, blue / green, fine / middle, middle / coarse]).tolist())
+
+
+def cool_dye(rgb: Rgb, pixel_size_um: float) -> float | None:
+    """How far its least pink stain is from pink. A Pap smear has blue, green or orange, and H&E none."""
+    step = max(1, round(_DYE_PIXEL_UM / pixel_size_um))
+    if min(rgb.shape[:2]) < step:
+        return None
+    small = cv2.resize(rgb, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_LINEAR)
+    density = np.asarray(cv2.LUT(small, _DENSITY)).reshape(-1, 3)
+    density -= np.percentile(density[::7], 2, axis=0)
+    stained = density[density.sum(axis=1) > _LEAST_DYE].clip(0) + 0.01
+    if len(stained) < _LEAST_DYED_PIXELS:
+        return None
+    return float(np.log(np.percentile(stained[:, ::2] / stained[:, 1:2], 95, axis=0)).max())

@@ -27,7 +27,14 @@ def is_mirax_folder(folder: Path) -> bool:
     return os.path.isfile(folder / _MIRAX_INDEX)  # noqa: PTH113, which raises where access is denied
 
 
+def with_its_parts(path: Path) -> Path:
+    """The index file beside which the slide's other files lie: a link may have been made to it alone."""
+    is_index = path.suffix.lower() in (".mrxs", ".vms", ".vmu")
+    return Path(os.path.realpath(path)) if is_index and not is_mirax_folder(path.with_suffix("")) else path
+
+
 def _parts(path: Path) -> list[Path]:
+    path = with_its_parts(path)
     match path.suffix.lower():
         case ".mrxs":
             return [part for part in path.with_suffix("").iterdir() if not part.name.startswith(".")]

@@ -7,6 +7,8 @@ import openslide
 from PIL import Image, ImageCms
 
 from cervipath.domain.region import Region
+from cervipath.slides.companions import with_its_parts
+from cervipath.slides.openslide_reader import vendor_of
 from cervipath.slides.slide import Rgb, Slide
 
 
@@ -14,7 +16,7 @@ class _ProfiledSlide(Slide):
     def __init__(self, stored: Slide, profile: ImageCms.ImageCmsProfile) -> None:
         super().__init__(stored.name, stored.levels, stored.pixel_width_um, stored.pixel_height_um)
         self._stored, self.icc_applied = stored, True
-        self.warnings = stored.warnings
+        self.warnings, self.qupath_tile = stored.warnings, stored.qupath_tile
         # Without its one-pixel cache, a transform can be shared between threads.
         self._transform = ImageCms.buildTransform(
             profile, ImageCms.createProfile("sRGB"), "RGB", "RGB", flags=ImageCms.Flags.NOCACHE
@@ -30,8 +32,11 @@ class _ProfiledSlide(Slide):
 
 def through_profile(slide: Slide, path: Path) -> Slide:
     """QuPath applies only the profiles that OpenSlide finds. Any other slide stays as it is."""
-    if not openslide.OpenSlide.detect_format(path):
+    if not vendor_of(path):
         return slide
-    with openslide.OpenSlide(path) as file:
-        profile = file.color_profile
+    try:
+        with openslide.OpenSlide(with_its_parts(path)) as file:
+            profile = file.color_profile
+    except openslide.OpenSlideError:
+        return slide
     return _ProfiledSlide(slide, profile) if profile else slide

@@ -2,12 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from cervipath.domain.names import IMAGE_SUFFIXES, SLIDE_SUFFIXES
 from cervipath.domain.region import Region
-from cervipath.slides.companions import dicom_series, first_bytes, is_mirax_folder, slide_files
+from cervipath.slides.companions import (
+    dicom_series,
+    first_bytes,
+    is_mirax_folder,
+    slide_files,
+    with_its_parts,
+)
 from cervipath.slides.folder_search import slides_under
 from cervipath.slides.pixel_size import AssumedPixelSize
 from cervipath.slides.slide import Rgb, Slide
@@ -17,16 +24,19 @@ from cervipath.support.errors import CervipathError, CervipathWarning
 PathLike = str | os.PathLike[str]
 
 
-def open_slide(path: PathLike, pixel_size_um: float | None = None, *, icc: bool = False) -> Slide:
+def open_slide(
+    path: PathLike, pixel_size_um: float | None = None, *, icc: bool = False, crop: bool = True
+) -> Slide:
     """Open a slide or a plain image. `pixel_size_um` is used if the file states no plausible one.
 
-    With `icc`, colours pass through the slide's ICC profile, if it has one.
+    With `icc`, colours pass through the slide's ICC profile, if it has one. Without `crop`, the slide keeps
+    the blank field that a scanner records round the scanned area.
     """
     path = Path(path)
     if not os.path.isfile(path):  # noqa: PTH113, which raises where access is denied
         raise CervipathError(f"There is no file at {path}. Check the path, and that you may read it.")
     try:
-        slide = _reader_for(path)(path, pixel_size_um)  # type: ignore[arg-type, call-arg]
+        slide = _reader_for(path, crop)(path, pixel_size_um)
         for message in slide.warnings:
             warnings.warn(message, CervipathWarning, stacklevel=2)
         if icc:
@@ -46,11 +56,11 @@ def stored_pixels(path: Path) -> Rgb:
         return image.read_level(0, Region(0, 0, image.width, image.height))
 
 
-def _reader_for(path: Path) -> type[Slide]:
+def _reader_for(path: Path, crop: bool) -> Callable[[Path, float | None], Slide]:
     if path.suffix.lower() == ".vsi":
         raise ValueError("a VSI file opens as TIFF, but holds only previews of its scans")
     # Each reader is imported when needed, since their libraries are slow to load.
-    if path.suffix.lower() == ".mrxs" and not is_mirax_folder(path.with_suffix("")):
+    if path.suffix.lower() == ".mrxs" and not is_mirax_folder(with_its_parts(path).with_suffix("")):
         raise CervipathError(
             f"{path.name} is only the index of a MIRAX slide. Copy the folder {path.stem}, with its "
             "Slidedat.ini, to lie beside it."
@@ -60,13 +70,17 @@ def _reader_for(path: Path) -> type[Slide]:
         from cervipath.slides.image_reader import ImageSlide
 
         return ImageSlide
-    from cervipath.slides.openslide_reader import OpenSlideSlide, vendor_of
+    from cervipath.slides.openslide_reader import OpenSlideSlide, opens_in_openslide, vendor_of
     from cervipath.slides.tiff_reader import TiffSlide, holds_aperio_jpeg2000
 
     vendor = vendor_of(path)
+    if vendor == "dicom" and not opens_in_openslide(path):
+        from cervipath.slides.dicom_reader import DicomSlide
+
+        return DicomSlide
     if vendor in (None, "generic-tiff") or (vendor == "aperio" and not holds_aperio_jpeg2000(path)):
         return TiffSlide
-    return OpenSlideSlide
+    return partial(OpenSlideSlide, crop=crop)
 
 
 def as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:

@@ -8,6 +8,7 @@ import openslide
 from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
+from cervipath.slides.companions import with_its_parts
 from cervipath.slides.pixel_size import choose_pixel_size, disagreement
 from cervipath.slides.slide import Level, Rgb
 from cervipath.slides.sparse import LOST, count_stained
@@ -17,8 +18,8 @@ _TILE = 512
 
 
 class OpenSlideSlide(TiledSlide):
-    def __init__(self, path: Path, pixel_size_um: float | None) -> None:
-        self._file = openslide.OpenSlide(path)
+    def __init__(self, path: Path, pixel_size_um: float | None, crop: bool = True) -> None:
+        self._file = openslide.OpenSlide(with_its_parts(path))
         properties = self._file.properties
         # Other scanners leave out what they did not scan, and OpenSlide shows both as transparent.
         self._stores_every_tile = properties.get("openslide.vendor") == "aperio"
@@ -28,12 +29,17 @@ class OpenSlideSlide(TiledSlide):
         self._bounds = Region(
             *(int(properties.get(f"openslide.bounds-{key}", value)) for key, value in whole._asdict().items())
         )
+        self._bounds = self._bounds if crop else whole
         levels = [
             Level(max(1, int(self._bounds.width / factor)), max(1, int(self._bounds.height / factor)), factor)
             for _, _, factor in pyramid(self._file.level_dimensions)
         ]
         pixel_size = choose_pixel_size(path.name, stated, pixel_size_um)
         super().__init__(path.name, levels, pixel_size, [(_TILE, _TILE)] * len(levels))
+        width, height = (
+            properties.get(f"openslide.level[0].tile-{side}", 256) for side in ("width", "height")
+        )
+        self.qupath_tile = int(width), int(height)
         self.warnings += disagreement(path.name, stated, pixel_size_um)
 
     def decode_tile(self, level: int, tile: Region) -> Rgb:
@@ -62,4 +68,19 @@ def _has_hole_in_tissue(rgba: NDArray[np.uint8]) -> bool:
 
 
 def vendor_of(path: Path) -> str | None:
-    return openslide.OpenSlide.detect_format(path)
+    return openslide.OpenSlide.detect_format(with_its_parts(path))
+
+
+def opens_in_openslide(path: Path) -> bool:
+    """Each level's far corners are tried, since converters store short tiles there."""
+    try:
+        with openslide.OpenSlide(with_its_parts(path)) as file:
+            for level, (size, factor) in enumerate(
+                zip(file.level_dimensions, file.level_downsamples, strict=True)
+            ):
+                right, bottom = (int((side - 1) * factor) for side in size)
+                for corner in ((right, 0), (0, bottom), (right, bottom)):
+                    file.read_region(corner, level, (1, 1))
+    except openslide.OpenSlideError:
+        return False
+    return True

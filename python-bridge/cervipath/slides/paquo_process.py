@@ -23,14 +23,20 @@ class NoQuPathError(CervipathError):
         )
 
 
-def ask_qupath(data_files: Sequence[Path] = ()) -> dict[str, Any]:
-    """QuPath's `folder` and `version`, and under `files` what each data file holds."""
+def ask_qupath(data_files: Sequence[Path] = (), *, marks: bool = False) -> dict[str, Any]:
+    """QuPath's `folder` and `version`, and under `files` each data file's annotations or marks."""
     with tempfile.TemporaryDirectory() as scratch:
         answer_file = Path(scratch, "answer.json")
         # A signal can crash the JVM, whose report would land in the working folder, perhaps the project's.
         options = f'{os.environ.get("JAVA_TOOL_OPTIONS", "")} "-XX:ErrorFile={Path(scratch, "crash.log")}"'
         done = subprocess.run(
-            [sys.executable, "-P", Path(__file__).with_name("paquo_reader.py"), answer_file],
+            [
+                sys.executable,
+                "-P",
+                Path(__file__).with_name("paquo_reader.py"),
+                answer_file,
+                *["marks"] * marks,
+            ],
             input=json.dumps([str(file.absolute()) for file in data_files]).encode(),
             capture_output=True,
             env=os.environ | {"JAVA_TOOL_OPTIONS": options},

@@ -11,7 +11,7 @@ from typing import Any
 _OLDEST = (0, 6)
 
 
-def answer(data_files: list[str]) -> dict[str, Any]:
+def answer(data_files: list[str], marks: bool) -> dict[str, Any]:
     from paquo import settings
     from paquo.jpype_backend import find_qupath
 
@@ -32,10 +32,11 @@ def answer(data_files: list[str]) -> dict[str, Any]:
     folder = app_folder.parent if sys.platform == "win32" else app_folder.parents[1]
     if qupath_version and qupath_version.version.release < _OLDEST:
         return {"error": f"the one at {folder} is {qupath_version}"}
-    return {"folder": str(folder), "version": str(qupath_version), "files": list(map(_read, data_files))}
+    files = [_read(file, marks) for file in data_files]
+    return {"folder": str(folder), "version": str(qupath_version), "files": files}
 
 
-def _read(data_file: str) -> list[dict[str, Any]] | str:
+def _read(data_file: str, marks: bool) -> list[Any] | str:
     from paquo.hierarchy import QuPathPathObjectHierarchy
     from paquo.java import File, JClass, PathIO
 
@@ -45,6 +46,8 @@ def _read(data_file: str) -> list[dict[str, Any]] | str:
         data = PathIO.readImageData(file.toPath(), _stand_in_image(file.toURI()))
     except JClass("java.lang.Exception") as error:
         return str(error.toString())
+    if marks:
+        return [mark for each in data.getHierarchy().getAllObjects(False) for mark in _marks(each)]
     return list(map(_fields, QuPathPathObjectHierarchy(data.getHierarchy(), readonly=True).annotations))
 
 
@@ -59,6 +62,15 @@ def _stand_in_image(uri: Any) -> Any:
     )
     builders = JClass(f"{package}.ImageServerBuilder$DefaultImageServerBuilder")
     return builders.createInstance(None, metadata.build(), uri)
+
+
+def _marks(java: Any) -> list[tuple[str, float, float, float]]:
+    roi, name = java.getROI(), str(java.getClassification() or "")
+    if roi.getZ() or roi.getT():
+        return []
+    if roi.isPoint():
+        return [(name, point.getX(), point.getY(), 0) for point in roi.getAllPoints()]
+    return [(name, roi.getCentroidX(), roi.getCentroidY(), max(roi.getBoundsWidth(), roi.getBoundsHeight()))]
 
 
 def _fields(annotation: Any) -> dict[str, Any]:
@@ -79,4 +91,6 @@ def _fields(annotation: Any) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(json.dumps(answer(json.load(sys.stdin))), encoding="ascii")
+    Path(sys.argv[1]).write_text(
+        json.dumps(answer(json.load(sys.stdin), "marks" in sys.argv[2:])), encoding="ascii"
+    )

@@ -3,10 +3,11 @@
 import math
 
 from cervipath.support.errors import CervipathError
+from cervipath.support.resources import read_model_data
 
 # Wider than any microscope used for histology, and far below the 353 µm of a 72 dpi tag.
-SMALLEST_UM = 0.05
-LARGEST_UM = 8.0
+SMALLEST_UM: float = read_model_data("sampling.json")["smallest_pixel_um"]
+LARGEST_UM: float = read_model_data("sampling.json")["largest_pixel_um"]
 # A coarser size is too coarse to grade, and most likely a tag for printing, such as 4,800 dpi.
 _COARSEST_SCAN_UM = 2.2
 _SAME_WITHIN = 0.05

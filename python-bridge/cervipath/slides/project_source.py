@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from cervipath.domain.names import SLIDE_SUFFIXES
 from cervipath.slides.moved_images import ImageFinder
 from cervipath.slides.opening import open_slide
 from cervipath.slides.pixel_size import (
@@ -19,8 +20,8 @@ from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError, CervipathWarning
 
 _ICC = "--icc-profile"
-# A crop that was turned off, like a wrong file, shows in the image's size.
-_HARMLESS_ARGUMENTS = {_ICC, "--no-crop", "--series", "0"}
+_NO_CROP = "--no-crop"
+_HARMLESS_ARGUMENTS = {_ICC, _NO_CROP, "--series", "0"}
 _SHARED_READERS = ("OpenslideServerBuilder", "ImageJServerBuilder")
 
 
@@ -50,11 +51,15 @@ class ImageSource:
     def open(self, name: str, path: Path, icc: bool) -> Slide:
         pixel_size = self.pixel_size
         try:
-            slide = open_slide(
-                path, AssumedPixelSize(self._stated[0]) if self._stated else self._supplied_um, icc=icc
-            )
+            size_um = AssumedPixelSize(self._stated[0]) if self._stated else self._supplied_um
+            slide = open_slide(path, size_um, icc=icc, crop=_NO_CROP not in self._arguments)
+            # Bio-Formats never crops, and no argument says so.
+            if self._metadata.get("width", 0) > slide.width or self._metadata.get("height", 0) > slide.height:
+                slide.close()
+                slide = open_slide(path, size_um, icc=icc, crop=False)
         except CervipathError as error:
-            if str(self._builder.get("providerClassName")).endswith(_SHARED_READERS) or not error.__cause__:
+            is_shared = str(self._builder.get("providerClassName")).endswith(_SHARED_READERS)
+            if is_shared or (path.suffix.lower() in SLIDE_SUFFIXES and not error.__cause__):
                 raise
             raise _only_in_qupath(name, f"Python's readers cannot open {path.name}") from error
         width, height = self._metadata.get("width", slide.width), self._metadata.get("height", slide.height)
@@ -94,5 +99,6 @@ def _stated_pixel_size(metadata: dict[str, Any]) -> PixelSize | None:
 def _only_in_qupath(name: str, cause: str) -> CervipathError:
     return CervipathError(
         f"Only QuPath can read {name}: {cause}. Use the Cervipath extension in QuPath, "
-        "or grade_project.groovy and train_classifier.groovy."
+        "or without a window: QuPath script grade_project.groovy --args PROJECT. To train there, use "
+        "train_network.groovy or train_classifier.groovy."
     )

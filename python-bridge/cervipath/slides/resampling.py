@@ -21,7 +21,11 @@ class Taps(NamedTuple):
 
 
 def axis_taps(first: int, count: int, scale: float, source_length: int) -> Taps:
-    centres = np.clip((np.arange(first, first + count) + 0.5) * scale - 0.5, 0, source_length - 1)
+    return taps_between(np.clip((np.arange(first, first + count) + 0.5) * scale - 0.5, 0, source_length - 1))
+
+
+def taps_between(centres: NDArray[np.float64]) -> Taps:
+    """`centres` are rising positions on the source's axis."""
     before, weight = np.divmod(np.rint(centres * _ONE).astype(np.int64), _ONE)
     after = before + (weight > 0)
     start = int(before[0])

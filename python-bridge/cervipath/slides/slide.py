@@ -42,6 +42,8 @@ class Slide(ABC):
         self.levels = tuple(levels)
         self.width, self.height = levels[0].width, levels[0].height
         self.pixel_width_um, self.pixel_height_um = pixel_width_um, pixel_height_um
+        self.qupath_tile = self.width, self.height
+        """The size of the blocks in which QuPath reads it."""
         self.warnings: list[str] = []
         """What its reader must tell the user. They are stored with its result."""
         self._overviews: dict[float, Rgb] = {}
@@ -83,7 +85,7 @@ class Slide(ABC):
         As in QuPath, it is interpolated bilinearly from the nearest finer level, and the edge repeats
         beyond the slide. A pixel has the same value whichever region it is read in.
         """
-        return self._resample(self._level_for(pixel_size_um), region, pixel_size_um)
+        return self._resample(self.level_for(pixel_size_um), region, pixel_size_um)
 
     def _resample(self, index: int, region: Region, pixel_size_um: float) -> Rgb:
         level = self.levels[index]
@@ -105,7 +107,7 @@ class Slide(ABC):
 
     def averaged(self, region: Region, pixel_size_um: float) -> Rgb:
         """As `read`, but with each pixel the mean of those that it covers."""
-        index = self._level_for(pixel_size_um)
+        index = self.level_for(pixel_size_um)
         stored_um = self.pixel_size_um * self.levels[index].downsample
         factor = max(1, round(pixel_size_um / stored_um))
         rgb = np.empty((region.height, region.width, 3), np.uint8)
@@ -117,7 +119,7 @@ class Slide(ABC):
         list(map_in_threads(fill, region.tiles(max(1, 1024 // factor))))
         return rgb
 
-    def _level_for(self, pixel_size_um: float) -> int:
+    def level_for(self, pixel_size_um: float) -> int:
         # QuPath's tolerance: a level within 1 % of the request counts as fine enough.
         coarsest = 1.01 * pixel_size_um / self.pixel_size_um
         return max((i for i, level in enumerate(self.levels) if level.downsample <= coarsest), default=0)

@@ -32,6 +32,8 @@ class TiledSlide(Slide):
         if tile_pixels > MOST_PIXELS_AT_ONCE:
             raise too_large_untiled(name)
         self._tile_sizes = tile_sizes
+        if tile_sizes[0][0] < self.width:
+            self.qupath_tile = tile_sizes[0]
         # Strips are as wide as the slide, and every region in a row of regions needs the same ones.
         wanted = max(_CACHED_PIXELS, _ROWS_READ_AT_ONCE * max(width for width, _ in tile_sizes))
         self._cached_tile = lru_cache(max(1, min(wanted, MOST_PIXELS_AT_ONCE) // tile_pixels))(

@@ -2,7 +2,6 @@
 
 import errno
 import secrets
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,7 +31,7 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has finished."""
-    scratch = path.with_name(f".{secrets.token_hex(6)}{PARTIAL}")
+    scratch = scratch_in(path.parent)
     try:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -61,4 +60,11 @@ def check_folder(folder: Path) -> None:
     """Make the folder if need be, and refuse one that cannot be written."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        scratch = scratch_in(folder)
+        scratch.touch(exist_ok=False)
+        scratch.unlink()
+
+
+def scratch_in(folder: Path) -> Path:
+    """An unused name. On Windows, `tempfile` makes owner-only folders and retries in unwritable ones."""
+    return folder / f".{secrets.token_hex(6)}{PARTIAL}"

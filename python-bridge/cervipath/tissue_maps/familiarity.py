@@ -1,5 +1,6 @@
-"""Whether a slide looks like those that a classifier learnt from."""
+"""Whether a slide looks like those that a model learnt from."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,11 +9,18 @@ from cervipath.domain.assessment import Reason
 from cervipath.slides.appearance import Appearance, measure_appearance
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import OVERVIEW_UM, TissueMask
+from cervipath.support.errors import CervipathWarning
 from cervipath.support.resources import read_model_data
 from cervipath.tissue_maps.notes import Ranges
 
 _LEAST_JUDGED_AREA_UM2, _LEAST_JUDGED_FIELD_UM2 = 10_000, 40_000
 _MOST_UNJUDGED_PIXELS = 10_000
+COOL_DYE = "cool_dye"
+_LEAST_COOL_DYE, _COOL_DYE_MARGIN = -0.15, 0.05
+_CAUSES = {
+    Reason.UNFAMILIAR_STAIN: "is not stained like the images that the model learnt from",
+    Reason.OUT_OF_FOCUS: "is less sharp than the images that the model learnt from",
+}
 
 
 def appearance_ranges(appearances: Sequence[Appearance | None]) -> Ranges:
@@ -57,3 +65,18 @@ def unfamiliarity(appearance: Appearance | None, trained: Ranges) -> Reason | No
                 return Reason.UNFAMILIAR_STAIN
             return Reason.OUT_OF_FOCUS if field == "sharpness" and value < low else Reason.WRONG_SCALE
     return None
+
+
+def smear_unfamiliarity(dyes: Sequence[float], trained: Ranges) -> Reason | None:
+    """`dyes` has `cool_dye` of each part that holds cells."""
+    least = min(_LEAST_COOL_DYE, trained.get(COOL_DYE, [0])[0] - _COOL_DYE_MARGIN)
+    return Reason.UNFAMILIAR_STAIN if len(dyes) and np.median(dyes) < least else None
+
+
+def warn_if_unfamiliar(slide: Slide, reason: Reason | None) -> None:
+    """For the networks that give scores, and so have no `Review` to fall back on."""
+    if reason:
+        cause = _CAUSES.get(reason, "seems to have the wrong pixel size")
+        message = f"{slide.name} {cause}, so its scores cannot be trusted. Check the image and the model."
+        slide.warnings.append(message)
+        warnings.warn(message, CervipathWarning, stacklevel=3)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self, Unpack
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +21,10 @@ from cervipath.support.files import write_atomically
 from cervipath.tissue_maps.notes import FORMAT_VERSION, Notes
 
 _FORMAT_1_POINT = 0.62
+ONLY_SEGMENTS = (
+    "QuPath's ANN_MLP classifiers and thresholders run in `cervipath segment` only. To grade, use "
+    "`cervipath train`, or train Random trees (RTrees) in QuPath."
+)
 
 Labels = NDArray[np.uint8]
 Shares = NDArray[np.uint8]
@@ -51,6 +56,7 @@ class TissueModel(ABC):
     context_cells: int | None = None
     """How far it reads round a box, if it spends as long on the box's glass as on its tissue."""
     on_gpu = False
+    only_segments = False
     _sha256: str | None = None
 
     @abstractmethod
@@ -63,6 +69,21 @@ class TissueModel(ABC):
     @abstractmethod
     def classes(self, view: View, wanted: NDArray[np.bool_]) -> Labels:
         """The class of each wanted cell."""
+
+    def segment(self, slide: Slide, tile: Region, wanted: NDArray[np.uint8]) -> Labels:
+        """One tile of a label map at the finest step, with `SKIPPED` for the cells not wanted."""
+        return self.classify_region(slide, tile, self.finest_step, wanted)
+
+    def classify_region(
+        self, slide: Slide, cells: Region, step: int = 1, wanted: NDArray[np.uint8] | None = None
+    ) -> Labels:
+        """Class indices in the model's own order, and `SKIPPED` for the cells not wanted."""
+        labels = np.full((cells.height, cells.width), SKIPPED, np.uint8)
+        wanted = np.ones_like(labels) if wanted is None else wanted
+        if wanted.any():
+            box, inside = box_round(cells, wanted)
+            labels[wanted > 0] = self.classes(self.read(slide, box, step), inside)
+        return labels
 
     @abstractmethod
     def to_bytes(self) -> bytes: ...
@@ -107,8 +128,16 @@ class TissueModel(ABC):
         return f"<{type(self).__name__} {self.name!r}: {classes} at {self.pixel_size_um:g} µm/px>"
 
 
+def box_round(tile: Region, wanted: NDArray[np.uint8]) -> tuple[Region, NDArray[np.bool_]]:
+    """The least box that holds a tile's wanted cells, and which of its cells they are."""
+    box = Region(*cv2.boundingRect(wanted))
+    return box._replace(x=tile.x + box.x, y=tile.y + box.y), wanted[box.slices] > 0
+
+
 def tissue_table(classifier: TissueModel) -> Labels:
     """The `Tissue` for each label that the classifier gives. Refuses one that could hide an HSIL."""
+    if classifier.only_segments:
+        raise CervipathError(f"{classifier.name} cannot grade. {ONLY_SEGMENTS}")
     tissues = [_tissue_of(name) for name in classifier.class_names]
     if None in tissues:
         unknown = [

@@ -1,6 +1,5 @@
 """The areas that a user has painted, ready to learn from."""
 
-from cervipath.domain.margins import margin_named
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ import shapely
 from numpy.typing import NDArray
 
 from cervipath.domain.diagnosis import Diagnosis, diagnosis_of
+from cervipath.domain.margins import margin_named
 from cervipath.domain.names import digest
 from cervipath.domain.tissue import Tissue
 from cervipath.slides.annotations import Annotation, polygons_in, warn_if_off_image
@@ -19,12 +19,13 @@ from cervipath.slides.appearance import Appearance, measure_appearance
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import find_tissue
 from cervipath.support.errors import CervipathWarning
+from cervipath.support.resources import read_model_data
 from cervipath.support.threads import map_in_threads
 from cervipath.tissue_maps.familiarity import appearance_ranges
 from cervipath.tissue_maps.notes import Notes
 
 CLASS_NAMES = ", ".join(tissue.label for tissue in Tissue)
-_POINT_RADIUS_PIXELS = 0.75
+_POINT_RADIUS_PIXELS = read_model_data("sampling.json")["point_radius_px"]
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,11 @@ def training_notes(images: list[TrainingImage], painted: list[Painted], pixel_si
 
 def unused_annotations(images: Sequence[TrainingImage]) -> dict[str, int]:
     annotations = (annotation for image in images for annotation in image.annotations)
-    unused = Counter(each.class_name or "(no class)" for each in annotations if each.tissue is None and not margin_named(each.class_name))
+    unused = Counter(
+        each.class_name or "(no class)"
+        for each in annotations
+        if each.tissue is None and not margin_named(each.class_name)
+    )
     if unused:
         listing = ", ".join(f"{name} ({count})" for name, count in unused.most_common())
         _warn(f"Annotations of unknown classes were not used: {listing}. The classes are {CLASS_NAMES}.")

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
-from cervipath.domain.tissue import SKIPPED, Tissue
+from cervipath.domain.tissue import Tissue
 from cervipath.grading.probabilities import decide_labels
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import Mask, TissueMask
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.threads import Result, map_in_threads
-from cervipath.tissue_maps.model import Labels, Shares, TissueModel, tissue_table, why_unfit
+from cervipath.tissue_maps.model import Labels, Shares, TissueModel, box_round, tissue_table, why_unfit
 from cervipath.tissue_maps.readability import Detail
 
 _CUT = 16
@@ -30,22 +30,10 @@ def cell_extent(slide: Slide, pixel_size_um: float, step: int) -> Region:
     return Region(0, 0, *(max(1, len(range(step // 2, size, step))) for size in (width, height)))
 
 
-def classify_region(
-    slide: Slide, model: TissueModel, cells: Region, step: int = 1, wanted: Mask | None = None
-) -> Labels:
-    """Class indices in the model's own order, and `SKIPPED` for the cells not wanted."""
-    labels = np.full((cells.height, cells.width), SKIPPED, np.uint8)
-    wanted = np.ones_like(labels) if wanted is None else wanted
-    if wanted.any():
-        box, inside = _box_round(cells, wanted)
-        labels[wanted > 0] = model.classes(model.read(slide, box, step), inside)
-    return labels
-
-
 def preview_region(slide: Slide, model: TissueModel, cells: Region) -> Labels:
     """Class indices in the model's own order, decided as grading decides them."""
     if why_unfit(model):
-        return classify_region(slide, model, cells, model.grading_step)
+        return model.classify_region(slide, cells, model.grading_step)
     shape, tissue_of_class = (cells.height, cells.width), tissue_table(model)[: len(model.class_names)]
     planes = model.probabilities(model.read(slide, cells, model.grading_step), np.ones(shape, np.bool_))
     shares = np.zeros((len(Tissue), *shape), np.uint8)
@@ -61,12 +49,7 @@ def classify_tiles(
     """Every tile in reading order, at the model's finest step, with glass skipped."""
     step = model.finest_step
     return _over_tiles(
-        slide,
-        model,
-        mask,
-        step,
-        progress,
-        lambda tile, wanted: classify_region(slide, model, tile, step, wanted),
+        slide, model, mask, step, progress, lambda tile, wanted: model.segment(slide, tile, wanted)
     )
 
 
@@ -92,17 +75,11 @@ def map_probabilities(
     return shares, detail
 
 
-def _box_round(tile: Region, wanted: Mask) -> tuple[Region, NDArray[np.bool_]]:
-    """The least box that holds a tile's wanted cells, and which of its cells they are."""
-    box = Region(*cv2.boundingRect(wanted))
-    return box._replace(x=tile.x + box.x, y=tile.y + box.y), wanted[box.slices] > 0
-
-
 def _boxes_round(tile: Region, wanted: Mask, context: int | None) -> list[tuple[Region, NDArray[np.bool_]]]:
     """Cut in two, again and again, while that saves more glass than the halves' context costs."""
     if not wanted.any():
         return []
-    box, inside = _box_round(tile, wanted)
+    box, inside = box_round(tile, wanted)
     if context is None:
         return [(box, inside)]
     cells, (width, height) = inside.view(np.uint8), box[2:]

@@ -19,7 +19,7 @@ from cervipath.domain.tissue import Tissue
 from cervipath.slides.restored import restored
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.slides.tissue_mask import TissueMask, find_tissue
-from cervipath.support.files import writing
+from cervipath.support.files import check_folder, writing
 from cervipath.support.progress import Progress
 from cervipath.support.threads import map_in_threads
 from cervipath.tissue_maps.painted import Painted, TrainingImage
@@ -61,8 +61,8 @@ class Fields:
         """The corners of all tissue, for each diagnosed image that is larger than a field."""
         self.all: list[Field] = []
         self._folder, self._most = folder or Path(tempfile.gettempdir()), most
+        check_folder(self._folder)
         with writing(self._folder):
-            self._folder.mkdir(parents=True, exist_ok=True)
             self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
         self._lock, self._digest = threading.Lock(), xxhash.xxh3_128()
 

@@ -28,12 +28,19 @@ def diagnose() -> Iterator[Check]:
     for subject, module in (("NumPy", "numpy"), ("OpenCV", "cv2"), ("Numba", "numba")):
         yield _try(subject, lambda module=module: import_module(module).__version__)  # type: ignore[misc]
     yield _try("OpenSlide", lambda: import_module("openslide").__library_version__)
+    yield _try("ONNX Runtime", _onnx_runtime)
     yield _try("QuPath", _qupath, essential=False)
     for extra, package in _EXTRAS.items():
         try:
             yield Check(f"Extra '{extra}'", f"{package} {metadata.version(package)}")
         except metadata.PackageNotFoundError:
             yield Check(f"Extra '{extra}'", f'To add it: pip install "cervipath[{extra}]"', False, False)
+
+
+def _onnx_runtime() -> str:
+    from cervipath.networks.runtime import provider_in_use
+
+    return f"{import_module('onnxruntime').__version__}, running on {provider_in_use()}"
 
 
 def _qupath() -> str:

@@ -33,6 +33,6 @@ def parse_classifier(content: bytes | mmap.mmap, name: str) -> TissueModel:
         from cervipath.tissue_network.model import TissueNetwork
 
         return TissueNetwork(Network(content[:], name))
-    from cervipath.forest.loading import parse_forest
+    from cervipath.forest.loading import parse_pixel_classifier
 
-    return parse_forest(content, name)
+    return parse_pixel_classifier(content, name)

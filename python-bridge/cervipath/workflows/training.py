@@ -103,6 +103,7 @@ def train_classifier(
     steps: int | None = None,
     pixel_size_um: float | None = None,
     images_in: PathLike | Iterable[PathLike] = (),
+    icc: bool = False,
     seed: int = 0,
     synthetic: bool = False,
     progress: Progress = no_progress,
@@ -111,6 +112,7 @@ def train_classifier(
 
     An `out` that ends in .onnx, or `features="network"`, gives a network, and otherwise it is a forest.
     With `out`, the model is saved there, and the same call resumes a network's training.
+    With `icc`, it learns and grades through the ICC profile of each slide that has one.
     `notes["classes"]` gives each class's accuracy on held-out patients.
     """
     file = None if out is None else Path(out)
@@ -123,6 +125,8 @@ def train_classifier(
     recipe = NETWORK if wants_network else features or "texture"
     method = Method(recipe, classes, seed, earlier, None if weights is None else Path(weights), preset, steps)
     images = find_inputs(inputs, pixel_size_um, images_in)
+    for image in images:
+        image.icc = image.icc or icc
     rows = {} if truth is None else _rows_for(images, Path(truth))
     checkpoints = file.with_name(f"{file.name}.unfinished") if file and wants_network else None
     model = train_on(images, method, rows, checkpoints, progress)

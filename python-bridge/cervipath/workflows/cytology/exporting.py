@@ -17,10 +17,13 @@ from cervipath.cytology.runs import FLOAT_MODEL_FILE, MODEL_FILE, ULTRALYTICS_FI
 from cervipath.cytology.scoring import choose_thresholds, tallies, total
 from cervipath.networks.notes import with_notes
 from cervipath.networks.runtime import Network
+from cervipath.slides.appearance import cool_dye
 from cervipath.slides.slide import Rgb
 from cervipath.support.files import write_atomically
+from cervipath.tissue_maps.familiarity import COOL_DYE
 
 _MOST_INT8_LOSS = 0.02
+_APPEARANCE_IMAGES = 200
 _FEWEST_ABNORMAL_TO_JUDGE = 30
 _CALIBRATION_IMAGES, _CALIBRATION_PX = 24, 512
 
@@ -36,6 +39,7 @@ def export_detector(data: Dataset, recipe: DetectorRecipe, weights: Weights, out
         box_um=data.box_um,
         thresholds=Thresholds(cell=1, abnormal=1),
         cameras=cameras(data),
+        appearance=_appearance(training),
     )
 
     def picture(image: LabelledImage) -> Rgb:
@@ -53,6 +57,12 @@ def export_detector(data: Dataset, recipe: DetectorRecipe, weights: Weights, out
             chosen = rounded
     write_atomically(out / MODEL_FILE, chosen)
     return Detector(Network(chosen, MODEL_FILE))
+
+
+def _appearance(images: Sequence[LabelledImage]) -> dict[str, list[float]]:
+    some = images[:: max(1, len(images) // _APPEARANCE_IMAGES)]
+    dyes = [dye for image in some if (dye := cool_dye(whole_picture(image, 2), 2)) is not None]
+    return {COOL_DYE: np.percentile(dyes, [1, 99]).round(4).tolist()} if dyes else {}
 
 
 def _tuned(content: bytes, notes: DetectorNotes, images: Sequence[LabelledImage]) -> tuple[bytes, np.ndarray]:

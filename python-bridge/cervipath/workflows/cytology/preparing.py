@@ -1,4 +1,4 @@
-"""From a published set of labelled Pap images to datasets that are split and ready to train on."""
+"""From labelled Pap images to datasets that are split and ready to train on."""
 
 import hashlib
 import json
@@ -6,27 +6,33 @@ import math
 import re
 import shutil
 import string
+import tempfile
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from cervipath.cytology.cells import Cells
 from cervipath.cytology.classes import BETHESDA, BINARY, LEFT_OUT, POSITIVE, class_number, meaning
 from cervipath.cytology.dataset import (
     MANIFEST,
     SHARES,
     Dataset,
     Entry,
+    LabelledImage,
     Manifest,
     image_path,
     label_path,
     load_dataset,
 )
-from cervipath.cytology.sources import SourceImage, read_source
+from cervipath.cytology.marked import holds_marks, marked_fields
+from cervipath.cytology.sources import SourceImage, is_published_set, read_source
 from cervipath.cytology.splitting import balanced_parts
+from cervipath.domain.matching import RowsByName
 from cervipath.slides.opening import PathLike, open_slide
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.files import check_folder, replacing, write_atomically
@@ -44,6 +50,8 @@ class _Image(NamedTuple):
     meanings: list[str]
     boxes: np.ndarray
     """In fractions of the image."""
+    slide: str
+    from_points: bool
 
 
 def prepare_cytology(
@@ -63,24 +71,69 @@ def prepare_cytology(
     """Write one dataset to `out`, or several parts of it to `out/a`, `out/b` and so on."""
     source, out = Path(source), Path(out)
     _check(source, out, box_um, parts)
-    sources, images = read_source(source), []
-    for done, each in enumerate(sources):
-        progress("Reading images", done, len(sources))
-        images.append(_measure(each, box_um, pixel_size_um, renamed or {}))
-    images = _distinct(images)
-    if not any(image.meanings for image in images):
-        raise CervipathError(f"{source} has no labelled cells. Put each image's label file in labels/.")
-    points = sources[0].places.shape[1] == 2
-    if points and pixel_size_um is None:
-        _warn_if_not_cric(images)
-    # CRIC's names are hashes, which say nothing of the smear.
-    _name_smears(images, Path(smears) if smears else None, smear_pattern or (".+" if points else "^[^_]+"))
-    classes = BETHESDA if bethesda else BINARY
+    with _read(source, box_um, pixel_size_um, renamed or {}, progress) as images:
+        # CRIC's names are hashes, which say nothing of the smear.
+        usual = "" if images[0].slide else ".+" if images[0].from_points else "^[^_]+"
+        _name_smears(images, Path(smears) if smears else None, smear_pattern or usual)
+        return _write(images, BETHESDA if bethesda else BINARY, box_um, out, parts, seed, progress)
+
+
+@contextmanager
+def labelled_images(
+    source: Path,
+    classes: tuple[str, ...],
+    box_um: float,
+    pixel_size_um: float | None,
+    renamed: dict[str, str],
+    progress: Progress,
+) -> Iterator[list[LabelledImage]]:
+    """All of a source's images, with no splits."""
+
+    def labelled(image: _Image) -> LabelledImage:
+        cells = Cells.labelled(image.boxes, [class_number(name, classes) for name in image.meanings])
+        size_um = image.entry.pixel_size_um
+        return LabelledImage(
+            image.path, image.entry, cells.scaled(image.entry.width * size_um, image.entry.height * size_um)
+        )
+
+    with _read(source, box_um, pixel_size_um, renamed, progress) as images:
+        yield list(map(labelled, images))
+
+
+@contextmanager
+def _read(
+    source: Path, box_um: float, pixel_size_um: float | None, renamed: dict[str, str], progress: Progress
+) -> Iterator[list[_Image]]:
+    """Fields that were cut from slides last as long as the block."""
+    with tempfile.TemporaryDirectory(prefix="cervipath-") as scratch:
+        is_marked = source.exists() and not is_published_set(source) and holds_marks(source)
+        sources = marked_fields(source, pixel_size_um, Path(scratch)) if is_marked else read_source(source)
+        images = []
+        for done, each in enumerate(sources):
+            progress("Reading images", done, len(sources))
+            images.append(_measure(each, box_um, pixel_size_um, renamed))
+        images = _distinct(images)
+        if not any(image.meanings for image in images):
+            raise CervipathError(f"{source} has no labelled cells. Put each image's label file in labels/.")
+        if images[0].from_points and pixel_size_um is None and not is_marked:
+            _warn_if_not_cric(images)
+        yield images
+
+
+def _write(
+    images: Sequence[_Image],
+    classes: tuple[str, ...],
+    box_um: float,
+    out: Path,
+    parts: int,
+    seed: int,
+    progress: Progress,
+) -> dict[Path, Dataset]:
     labels = {image.path: _label_text(image, classes) for image in images}
     folders = [out] if parts == 1 else [out / letter for letter in string.ascii_lowercase[:parts]]
     for folder, share in zip(folders, _deal(images, parts, seed), strict=True):
         manifest = Manifest(
-            classes=classes, box_um=box_um if points else None, images=[i.entry for i in share]
+            classes=classes, box_um=box_um if images[0].from_points else None, images=[i.entry for i in share]
         )
         for done, image in enumerate(share):
             progress(f"Writing {folder.name}", done, len(share))
@@ -108,7 +161,7 @@ def _check(source: Path, out: Path, box_um: float, parts: int) -> None:
 def _measure(
     source: SourceImage, box_um: float, pixel_size_um: float | None, renamed: dict[str, str]
 ) -> _Image:
-    points = source.places.shape[1] == 2
+    points, pixel_size_um = source.places.shape[1] == 2, source.pixel_size_um or pixel_size_um
     if points and pixel_size_um is None:
         with open_slide(source.path, 1.0) as slide:
             pixel_size_um = _CRIC_FIELD_UM / slide.width
@@ -127,13 +180,15 @@ def _measure(
     entry = Entry(
         name=source.name,
         split="train",
-        smear="",
+        smear=source.smear,
         width=size[0],
         height=size[1],
         pixel_size_um=stated_um,
         sha256=hashlib.sha256(source.path.read_bytes()).hexdigest(),
     )
-    return _Image(source.path, entry, [meanings[source.names[at]] for at in kept], boxes[kept])
+    return _Image(
+        source.path, entry, [meanings[source.names[at]] for at in kept], boxes[kept], source.slide, points
+    )
 
 
 def _warn_if_not_cric(images: Sequence[_Image]) -> None:
@@ -163,18 +218,26 @@ def _distinct(images: Sequence[_Image]) -> list[_Image]:
 
 
 def _name_smears(images: Sequence[_Image], table: Path | None, pattern: str) -> None:
+    """Without a table or a pattern, each keeps the smear that its source gave it."""
     if table:
         rows = read_table(table, {"image": ("image_filename", "file"), "smear": ("slide", "patient")})
-        listed = {row.cells["image"]: row.cells["smear"] for row in rows}
+        listed = RowsByName((row.cells["image"], row.cells["smear"]) for row in rows)
     try:
         expression = re.compile(pattern)
     except re.error as error:
         raise CervipathError(f"--smear-pattern is not a regular expression ({error}). Mend it.") from error
     for image in images:
         if table:
-            smear = listed.get(image.path.name) or listed.get(image.path.stem)
+            named = set(listed.best(image.slide or image.entry.name) or listed.best(image.path.name))
+            if len(named) > 1:
+                raise CervipathError(
+                    f"{table} gives {image.path.name} more than one smear. Keep one row for it."
+                )
+            smear = min(named, default=None)
+        elif image.entry.smear and not pattern:
+            continue
         else:
-            match = expression.search(Path(image.entry.name).stem)
+            match = expression.search(Path(image.slide or image.entry.name).stem)
             smear = match and match[min(1, expression.groups)]
         if not smear:
             raise CervipathError(

@@ -1,27 +1,20 @@
 """From a prepared dataset to a detector, with its scores on the test images."""
 
 import hashlib
-from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 import cervipath.workflows.cytology.extra  # noqa: F401
-from cervipath.cytology.dataset import SHARES, Dataset, LabelledImage, load_dataset
-from cervipath.cytology.detection import candidates_of
-from cervipath.cytology.model import Detector
+from cervipath.cytology.dataset import SHARES, Dataset, load_dataset
 from cervipath.cytology.network import Weights, read_weights, weight_bytes
 from cervipath.cytology.recipe import DetectorRecipe
-from cervipath.cytology.runs import MODEL_FILE, SCORES_FILE, Run, Score, read_run
-from cervipath.cytology.scoring import row_names, tallies, total
+from cervipath.cytology.runs import MODEL_FILE, SCORES_FILE, Run, read_run
 from cervipath.cytology.training import DetectorFitting
 from cervipath.networks.run_folder import CHECKPOINT_FILE, RECORD_FILE, WEIGHTS_FILE, start_or_resume
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.progress import Progress, no_progress
-from cervipath.support.tables import write_table
+from cervipath.workflows.cytology.evaluating import score_images, write_scores
 from cervipath.workflows.cytology.exporting import export_detector
 
 
@@ -34,7 +27,7 @@ def train_detector(
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Run:
-    """Train from scratch, or from `weights`: a run's folder or a YOLOv8 file. The same call resumes a run."""
+    """`weights` is a run's folder or a YOLOv8 file to start from. The same call resumes a run."""
     recipe, out = DetectorRecipe.load(preset), Path(out)
     data = dataset if isinstance(dataset, Dataset) else load_dataset(Path(dataset))
     check_trainable(data, "The dataset")
@@ -47,7 +40,6 @@ def train_detector(
     trained = fitting.run(out / CHECKPOINT_FILE, progress)
     write_atomically(out / WEIGHTS_FILE, weight_bytes(trained.weights))
     detector = export_detector(data, recipe, trained.weights, out)
-    by_overlap, by_nucleus = tally_images(detector, data.split("test")).sum(0)
     run = Run(
         recipe=recipe,
         notes=detector.notes,
@@ -55,15 +47,9 @@ def train_detector(
         trained_share=trained.trained_share,
         images={split: len(data.split(split)) for split in SHARES},
         history=trained.history,
-        test=list(map(Score, row_names(data.classes), map(total, by_overlap), map(total, by_nucleus))),
+        test=score_images(detector, data.split("test")),
     )
-    rows = [
-        (score.name, matching, *counts, *np.round([counts.precision, counts.recall, counts.f1], 4).tolist())
-        for score in run.test
-        for matching, counts in (("IoU 0.5", score.by_overlap), ("nucleus", score.by_nucleus))
-    ]
-    headings = ["cells", "matched_by", "right", "found", "labelled", "precision", "recall", "f1"]
-    write_table(out / SCORES_FILE, headings, rows)
+    write_scores(out / SCORES_FILE, run.test)
     write_atomically(out / RECORD_FILE, run.model_dump_json(indent=1))
     (out / CHECKPOINT_FILE).unlink()
     return run
@@ -85,12 +71,3 @@ def check_trainable(dataset: Dataset, name: str) -> None:
     for image in dataset.images:
         if not image.path.is_file():
             raise CervipathError(f"{image.path} is missing. Prepare the dataset again.")
-
-
-def tally_images(detector: Detector, images: Sequence[LabelledImage]) -> NDArray[np.intp]:
-    """`scoring.tallies` of each image."""
-    notes = detector.notes
-    called = (notes.thresholds.call(candidates_of(image, detector)) for image in images)
-    return np.array(
-        [tallies(cells, image.cells, len(notes.classes)) for cells, image in zip(called, images, strict=True)]
-    )

@@ -15,11 +15,11 @@ from cervipath.fusion.learner import HeldOutAnswers, Transfer
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.progress import Progress
+from cervipath.workflows.cytology.evaluating import tally_images
 from cervipath.workflows.cytology.training import (
     check_trainable,
     origin_of,
     starting_weights,
-    tally_images,
     train_detector,
 )
 

@@ -1,6 +1,5 @@
 """Cross-validating a recipe by patient, beside a cytology start and the classical baselines."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import cervipath.workflows.patches.extra  # noqa: F401
@@ -38,10 +37,6 @@ def evaluate_patch_model(
     tests = samples.folds(samples.everything, len(samples.labels) if folds is None else max(folds, 1), seed)
     if len(tests) < 2 or min(len(set(samples.patients[samples.labels == label])) for label in (0, 1)) < 2:
         raise CervipathError("Cross-validation needs two folds, and each label in two patients. Add more.")
-    if baselines and not find_spec("xgboost"):
-        raise CervipathError(
-            "The baselines need xgboost. Install 'cervipath[train]', or pass --no-baselines."
-        )
 
     starts = {"ImageNet" if recipe.imagenet else "Random start": None} | (
         {"Cytology": read_trunk(Path(cytology))} if cytology else {}

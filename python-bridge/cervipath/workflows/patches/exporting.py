@@ -18,10 +18,15 @@ from cervipath.patches.preprocessing import Preprocessing
 from cervipath.patches.runs import Run, read_run
 from cervipath.patches.samples import Samples
 from cervipath.patches.table import read_patch_table
-from cervipath.slides.opening import PathLike
+from cervipath.slides.appearance import measure_appearance
+from cervipath.slides.opening import PathLike, stored_pixels
+from cervipath.slides.slide import ArraySlide
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.files import check_output, write_atomically
 from cervipath.support.progress import Progress, no_progress
+from cervipath.tissue_maps.familiarity import appearance_ranges
+
+_APPEARANCE_PATCHES = 200
 
 
 class Export(NamedTuple):
@@ -72,9 +77,18 @@ def export_patch_model(
         precision="int8" if check and check.passed else "float32",
         synthetic=synthetic,
         training=training,
+        appearance=_appearance(record.source, record.preprocessing) if samples else {},
     )
     write_atomically(out, with_notes(content, notes.model_dump(mode="json")))
     return Export(notes, difference, check)
+
+
+def _appearance(table: Path, preprocessing: Preprocessing) -> dict[str, list[float]]:
+    images = read_patch_table(table, preprocessing.pixel_size_um).images
+    middle = np.full((1, 2), preprocessing.patch_px * preprocessing.pixel_size_um / 2)
+    some = images[:: max(1, len(images) // _APPEARANCE_PATCHES)]
+    slides = (ArraySlide(each.name, stored_pixels(each), preprocessing.pixel_size_um) for each in some)
+    return appearance_ranges([measure_appearance(slide, middle) for slide in slides])
 
 
 def _samples(run: Run, preprocessing: Preprocessing) -> Samples | None:

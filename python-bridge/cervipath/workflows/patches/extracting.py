@@ -11,7 +11,7 @@ from PIL import Image
 
 from cervipath.patches.extraction import cut_patches
 from cervipath.patches.grid import Grid
-from cervipath.patches.labelling import Fate, Labeller, LabelRule
+from cervipath.patches.labelling import COVERAGE, Fate, Labeller, LabelRule
 from cervipath.patches.patients import each_its_own, find_patients
 from cervipath.patches.quality import LEAST_SHARPNESS, LEAST_TISSUE
 from cervipath.patches.stain import REFERENCE, normalise
@@ -52,7 +52,7 @@ def extract_patches(
     positive: Sequence[str],
     negative: Sequence[str] = (),
     *,
-    coverage: float = 0.5,
+    coverage: float = COVERAGE,
     unannotated_negative: bool = False,
     patients: PathLike | None = None,
     patient_key: str | None = None,

@@ -1,14 +1,13 @@
 """One try at one slide. Its files go into a scratch folder, so a try that is cut short harms nothing."""
 
 import shutil
-import tempfile
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cervipath.reports.review import REVIEW_FILE
 from cervipath.support.errors import CervipathError, CervipathWarning
-from cervipath.support.files import DiskFullError, writing
+from cervipath.support.files import DiskFullError, scratch_in, writing
 from cervipath.support.fingerprints import Fingerprint, fingerprint_of, size_and_stamp
 from cervipath.support.progress import Progress
 from cervipath.workflows.running.job import Outcome, RunError, Task, Work
@@ -31,7 +30,8 @@ def attempt(work: Work, task: Task, progress: Progress) -> Outcome:
         warnings.simplefilter("always", CervipathWarning)
         try:
             with writing(task.folder):
-                staged = Path(tempfile.mkdtemp(dir=task.staging))
+                staged = scratch_in(task.staging)
+                staged.mkdir()
                 if (task.folder / REVIEW_FILE).is_file():
                     shutil.copyfile(task.folder / REVIEW_FILE, staged / REVIEW_FILE)
             outcome = Outcome(staged, _work_and_fingerprint(work, task, staged, watched))

@@ -8,9 +8,9 @@ from typing import Any
 
 from cervipath.reports.folder_names import folder_name
 from cervipath.support.errors import CervipathError
-from cervipath.workflows.running.crew import Crew, PackedWork
 from cervipath.workflows.running.job import CrashError, Outcome, RunError, Task
 from cervipath.workflows.running.local import Outcomes, as_finished
+from cervipath.workflows.running.worker_pool import PackedWork, WorkerPool
 
 try:
     import distributed
@@ -29,10 +29,10 @@ class _CrewPlugin(distributed.WorkerPlugin):
         self.run, self._work, self._timeout_s = run, work, timeout_s
 
     def setup(self, worker: Any) -> None:
-        self.crew = Crew(self._work, self._timeout_s, cores_each=1)
+        self.pool = WorkerPool(self._work, self._timeout_s, cores_each=1)
 
     def teardown(self, worker: Any) -> None:
-        self.crew.close()
+        self.pool.close()
 
 
 @contextmanager
@@ -90,10 +90,10 @@ def _run(parcel: _Parcel) -> Outcome:
     plugin = distributed.get_worker().plugins[parcel.plugin]
     if plugin.run != parcel.run:
         return Outcome(error=RunError("Another run has taken this one's place."))
-    outcome = plugin.crew.run(parcel.task)
+    outcome = plugin.pool.run(parcel.task)
     if isinstance(outcome.error, CrashError):
-        outcome = plugin.crew.run(parcel.task)
-    if plugin.crew.closed:
+        outcome = plugin.pool.run(parcel.task)
+    if plugin.pool.closed:
         raise distributed.Reschedule  # this worker is leaving, as at the end of its SLURM job
     return outcome
 

@@ -6,8 +6,8 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from cervipath.support.machine_limits import given_memory_bytes
-from cervipath.workflows.running.crew import Crew, PackedWork
 from cervipath.workflows.running.job import CrashError, Outcome, Task
+from cervipath.workflows.running.worker_pool import PackedWork, WorkerPool
 
 _WORKER_BYTES = 10**9
 _HEARTBEAT_S = 1
@@ -35,16 +35,20 @@ def run_locally(
 
 
 def _run(work: PackedWork, tasks: Sequence[Task], cores: int, workers: int, timeout_s: float) -> Outcomes:
-    crew, pool, left = Crew(work, timeout_s, cores // workers), ThreadPoolExecutor(workers), len(tasks)
+    processes, pool, left = (
+        WorkerPool(work, timeout_s, cores // workers),
+        ThreadPoolExecutor(workers),
+        len(tasks),
+    )
     try:
-        by_future = {pool.submit(crew.run, task): task for task in tasks}
+        by_future = {pool.submit(processes.run, task): task for task in tasks}
         for future in as_finished(list(by_future)):
             if future and (left := left - 1):
-                crew.share(cores // min(workers, left))
+                processes.share(cores // min(workers, left))
             yield future and (by_future.pop(future), future.result())
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        crew.close()
+        processes.close()
 
 
 def as_finished(futures: Sequence[Any]) -> Iterator[Any]:

@@ -19,7 +19,6 @@ from cervipath.support.files import PARTIAL, DiskFullError, check_folder, writin
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.threads import usable_cores
 from cervipath.workflows.running.attempt import attempt
-from cervipath.workflows.running.crew import packed
 from cervipath.workflows.running.job import (
     DEFAULT_TIMEOUT_S,
     CohortJob,
@@ -32,6 +31,7 @@ from cervipath.workflows.running.job import (
 from cervipath.workflows.running.local import Outcomes, run_locally, worker_count
 from cervipath.workflows.running.naming import assign_receipts, doubts_about
 from cervipath.workflows.running.slide_in_run import SlideInRun
+from cervipath.workflows.running.worker_pool import packed
 
 _LOCK_FILE, _STAGING = ".lock", ".staging"
 # Folders from QuPath, and from functions for one slide, have no receipt to say what they hold.

@@ -91,7 +91,7 @@ final class CasesView {
     boolean openNext() {
         var entry = session.entry().orElse(null);
         refresh();
-        var next = list.getItems().stream()
+        var next = Stream.concat(list.getItems().stream(), all.stream())
                 .filter(each -> each.state() != CaseStatus.State.SIGNED_OUT && !each.entries().contains(entry))
                 .min(Comparator.comparing(each -> each.diagnosis().filter(said -> !said.isFinal()).isPresent()));
         next.ifPresent(this::open);

@@ -86,7 +86,7 @@ final class ResultOverlay extends AbstractOverlay {
         var graphics = (Graphics2D) target.create();
         graphics.setRenderingHint(RenderingHints.KEY_ANTIALIASING, RenderingHints.VALUE_ANTIALIAS_ON);
         float pixel = (float) downsample;
-        var dashes = new BasicStroke(2.6f * pixel, 0, BasicStroke.JOIN_ROUND, 1, new float[] {5 * pixel, 7 * pixel}, 0);
+        var dashes = new BasicStroke(5.5f * pixel, 0, BasicStroke.JOIN_ROUND, 1, new float[] {5 * pixel, 7 * pixel}, 0);
         var chosen = current;
         for (var finding : findings) {
             var roi = finding.object().getROI();

@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.google.gson.JsonObject;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -29,7 +30,7 @@ class BridgeTest {
     static Path folder;
 
     private static final Bridge BRIDGE = new Bridge(Biopsy::python);
-    private static final Bridge.Cells CELLS = new Bridge.Cells(90, 20, 70, 50);
+    private static final Bridge.CellRectangle CELLS = new Bridge.CellRectangle(90, 20, 70, 50);
     private static Biopsy biopsy;
     private static Classifier classifier;
 
@@ -39,7 +40,9 @@ class BridgeTest {
         var file = folder.resolve("my classifier.json");
         Disk.write(
                 file,
-                BRIDGE.train(List.of(new Bridge.Annotated(biopsy, biopsy.annotations())), 3, "texture", Progress.NONE));
+                BRIDGE.train(List.of(new Bridge.Annotated(biopsy, biopsy.annotations())),
+                        new Bridge.Method("texture", 3, null, null),
+                        Progress.NONE));
         classifier = BRIDGE.open(file, Progress.NONE);
     }
 
@@ -58,8 +61,9 @@ class BridgeTest {
         var result = Json.read(files.get("result.json"), JsonObject.class);
         assertEquals("HSIL", result.get("grade").getAsString());
 
-        var summary =
-                BRIDGE.summary(BRIDGE.slideFolder(biopsy.describe().name(), null, files, Progress.NONE), Progress.NONE);
+        var folders = new HashMap<String, byte[]>();
+        files.forEach((name, content) -> folders.put("1/" + name, content));
+        var summary = BRIDGE.summary(folders, Progress.NONE);
         assertTrue(new String(summary.get("summary.csv"), UTF_8).contains("côlon & 50%.tif,HSIL,"));
     }
 

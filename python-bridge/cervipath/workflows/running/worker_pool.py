@@ -30,7 +30,7 @@ def packed(work: Work) -> PackedWork:
     return __version__, pickle.dumps(work)
 
 
-class Crew:
+class WorkerPool:
     """Each thread that calls `run` gets a process, which is kept for the next call."""
 
     def __init__(self, work: PackedWork, timeout_s: float, cores_each: int) -> None:
