@@ -43,7 +43,7 @@ class Data:
                 source / "cervix-tiles/images" / row["image"],
                 row["diagnosis"],
                 row["slide"],
-                _fold(row["centre"]),
+                fold_of(row["centre"]),
                 row["layout"],
             )
             for row in csv.DictReader((source / "cervix-tiles/labels.csv").read_text().splitlines())
@@ -93,7 +93,7 @@ def pixels(tile: Image) -> Rgb:
         return slide.read(slide.extent(PIXEL_SIZE_UM), PIXEL_SIZE_UM)
 
 
-def _fold(lab: str) -> str:
+def fold_of(lab: str) -> str:
     return next((fold for fold, labs in _LABS.items() if lab in labs), "C")
 
 

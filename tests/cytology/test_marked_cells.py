@@ -7,7 +7,7 @@ import shapely
 from cervipath import CervipathError, CervipathWarning, detect_cells, evaluate_detector, prepare_cytology
 from cervipath.cli.main import main
 from cervipath.cytology.pictures import whole_picture
-from cervipath.slides.appearance import cool_dye
+from cervipath.slides.appearance import cool_dyes
 from cervipath.slides.opening import open_slide
 from cervipath.tissue_maps.familiarity import smear_unfamiliarity
 from cytology_support import needs_cytology, spot_detector, spots
@@ -83,9 +83,9 @@ def test_a_section_is_not_taken_for_a_smear(shared_data, tmp_path):
 
 
 def test_real_smears_are_familiar(shared_data):
-    files = sorted(shared_data.glob("cytology/**/*.jpg"))[::4]
+    files = sorted(shared_data.glob("cytology/**/*.jpg"))
     assert files
     for file in files:
-        with open_slide(file, 0.456) as image:
-            dye = cool_dye(image.read(image.extent(0.5), 0.5), 0.5)
-        assert dye is None or not smear_unfamiliarity([dye], {}), file
+        with open_slide(file, 0.245) as image:
+            dyes = cool_dyes(image.read(image.extent(0.5), 0.5), 0.5)
+        assert not smear_unfamiliarity(dyes, {}), file

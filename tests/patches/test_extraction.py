@@ -1,3 +1,5 @@
+from functools import partial
+
 import cv2
 import numpy as np
 import pandas as pd
@@ -18,6 +20,8 @@ from cervipath.slides.slide import ArraySlide
 from patch_support import FINE_TUNING, save, tissue
 from qupath_support import annotation, write_geojson
 
+STRICT = {"coverage": 0.5, "least_tissue": 0.75}
+
 
 def columns(first, last):
     return shapely.box(256 * first, 0, 256 * last, 256)
@@ -37,10 +41,16 @@ def slide(tmp_path):
 
 
 def extract(slide, *classes, **options):
-    root = slide.parents[1]
+    root, options = slide.parents[1], STRICT | options
     return cervipath.extract_patches(
         slide.parent, root / "out", *classes, patients=root / "whose.csv", **options
     )
+
+
+def test_by_default_a_thin_lesion_and_the_edge_of_a_biopsy_are_kept(slide, tmp_path):
+    with pytest.warns(cervipath.CervipathWarning, match="No patient ids"):
+        (done,) = cervipath.extract_patches(slide, tmp_path / "out", "HSIL", "Stroma").slides
+    assert (done.counts[Fate.POSITIVE], done.counts[Fate.MIXED]) == (2, 0)
 
 
 def test_each_filter_reports_what_it_dropped(slide):
@@ -64,7 +74,7 @@ def test_unannotated_tissue_is_negative_only_when_the_user_says(slide):
 
 
 def test_training_reads_the_pixels_and_stains_that_prediction_would(slide):
-    table = read_patch_table(extract(slide, "HSIL", "Stroma").table)
+    table = read_patch_table(extract(slide, "HSIL", "Stroma", **STRICT).table)
     preprocessing = table.preprocessing(FINE_TUNING)
     assert (preprocessing.pixel_size_um, preprocessing.patch_px) == (0.5, 256)
     with cervipath.open_slide(slide) as opened:
@@ -86,7 +96,7 @@ def test_a_slide_without_a_patient_is_refused(slide):
 
 def test_any_column_of_a_manifest_may_name_the_patients(slide, tmp_path):
     (tmp_path / "list.csv").write_text(f"path,Hospital no\n{slide},H7")
-    done = cervipath.extract_patches(
+    done = partial(cervipath.extract_patches, **STRICT)(
         tmp_path / "list.csv", tmp_path / "out", "HSIL", "Stroma", patient_key="hospital no"
     )
     assert pd.read_csv(done.table).patient.tolist() == ["H7", "H7"]
@@ -102,7 +112,7 @@ def test_a_bad_slide_stops_no_other(slide, tmp_path, capsys):
     complaints = capsys.readouterr().err
     assert "Not used: Cannot read broken.tif" in complaints
     assert "No patient ids" in complaints
-    assert len(pd.read_csv(out / "patches.csv")) == 2
+    assert len(pd.read_csv(out / "patches.csv")) == 3
 
 
 def test_a_project_gives_annotations_and_patients(qupath, slide, tmp_path, monkeypatch):
@@ -112,7 +122,7 @@ def test_a_project_gives_annotations_and_patients(qupath, slide, tmp_path, monke
     for name, value in qupath.paquo_variables.items():
         monkeypatch.setenv(name, value)
     table = pd.read_csv(cervipath.extract_patches(project, tmp_path / "out", "HSIL", "Stroma").table)
-    assert table[["label", "patient"]].values.tolist() == [[1, "P9"], [0, "P9"]]
+    assert table[["label", "patient"]].values.tolist() == [[1, "P9"], [1, "P9"], [0, "P9"]]
 
 
 @pytest.mark.parametrize(

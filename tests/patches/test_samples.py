@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cervipath import CervipathError
-from cervipath.patches.augmentation import paper_augmentation, view
+from cervipath.patches.augmentation import paper_augmentation
 from cervipath.patches.baselines import describe
 from cervipath.patches.cells import read_cells
 from cervipath.patches.recipe import load_recipe
@@ -33,10 +33,9 @@ def test_rare_positive_patients_reach_every_fold():
     assert [samples.labels[fold].sum() for fold in samples.folds(samples.everything, 5, 0)] == [1] * 5
 
 
-def test_sampling_weights_balance_classes_and_then_patients():
+def test_sampling_weights_balance_classes():
     samples = samples_of([(True, "a"), (False, "a"), (False, "a"), (False, "a"), (False, "b")])
-    assert samples.weights(samples.everything, False) == pytest.approx([1 / 2, 1 / 8, 1 / 8, 1 / 8, 1 / 8])
-    assert samples.weights(samples.everything, True) == pytest.approx([1 / 2, 1 / 12, 1 / 12, 1 / 12, 1 / 4])
+    assert samples.weights(samples.everything) == pytest.approx([1 / 2, 1 / 8, 1 / 8, 1 / 8, 1 / 8])
 
 
 def test_a_table_as_excel_saves_it(tmp_path):
@@ -89,12 +88,6 @@ def test_a_misspelt_setting_is_refused(tmp_path):
     (tmp_path / "mine.json").write_text(FINE_TUNING.model_dump_json().replace("batch_size", "batchsize"))
     with pytest.raises(CervipathError, match="batchsize"):
         load_recipe(tmp_path / "mine.json")
-
-
-def test_the_views_are_the_eight_symmetries():
-    rgb = tissue(0, True)
-    assert len({view(rgb, number).tobytes() for number in range(8)}) == 8
-    assert (view(rgb, 0) == rgb).all()
 
 
 @given(st.integers(0, 99))

@@ -78,6 +78,7 @@ def test_the_written_out_gradient_is_autograds():
 @pytest.mark.parametrize(("most_shift", "precision"), [(1, "int8"), (0, "float32")])
 def test_int8_is_used_only_if_it_passes(runs, tmp_path, monkeypatch, most_shift, precision):
     monkeypatch.setattr("cervipath.patches.export.MOST_MEAN_SHIFT", most_shift)
+    monkeypatch.setattr("cervipath.patches.export._FEWEST_OF_A_CLASS", 1)
     export = cervipath.export_patch_model(runs / "fine-tuned", tmp_path / "m.onnx")
     assert 0 < export.int8.mean_shift < 0.2
     assert cervipath.load_patch_model(tmp_path / "m.onnx").notes.precision == precision
@@ -175,6 +176,7 @@ def test_an_int8_model_has_a_float_form_for_gpus(runs, samples, tmp_path, monkey
     from cervipath.networks.runtime import Network
 
     monkeypatch.setattr("cervipath.patches.export.MOST_MEAN_SHIFT", 1)
+    monkeypatch.setattr("cervipath.patches.export._FEWEST_OF_A_CLASS", 1)
     cervipath.export_patch_model(runs / "fine-tuned", tmp_path / "m.onnx")
     content, batch = (tmp_path / "m.onnx").read_bytes(), np.stack(list(map(samples.load, range(12))))
     rounded, exact = (Network(each, "m")(batch)[0] for each in (content, without_rounding(content)))

@@ -8,11 +8,13 @@ from browser_support import overflows
 from cervipath import evaluate, grade_cohort
 from cervipath.domain.assessment import Grade, Reason
 from cervipath.reports.cohort import write_cohort, write_worklist
+from cervipath.reports.folder_names import folder_name
 from cervipath.reports.reviewed import Reviewed
 from cervipath.reports.slide_folder import show_review
 from cervipath.reports.summary import Listing, SummaryRow
 from cohort_support import slide
 
+REPORT = f"{folder_name('1_a.png')}/report.html"
 SIGNED = {"reviewer": "Dr Ünal", "time": "2026-03-01T09:30:00+01:00"}
 
 
@@ -73,7 +75,7 @@ def test_back_returns_to_the_same_list_and_link(page, cohort):
 
 
 def test_a_report_links_to_the_next_slide_its_case_and_the_worklist(page, cohort):
-    page.goto((cohort / "1_a.png/report.html").as_uri())
+    page.goto((cohort / REPORT).as_uri())
     page.click("a[rel=next]")
     page.wait_for_selector("h1:text('2_a.png')")
     page.click("nav a:text('Case 2')")
@@ -118,7 +120,7 @@ def test_nothing_is_cut_on_a_tablet_and_an_evaluation_is_linked(page, cohort, tm
     (tmp_path / "t.csv").write_text("slide,diagnosis\n1_a,HSIL\n1_b,normal\n2_a,LSIL\n3_a,normal")
     evaluate(cohort, tmp_path / "t.csv")
     page.set_viewport_size({"width": 768, "height": 1024})
-    for file in ("1_a.png/report.html", next(cohort.glob("case-reports/1-*")), "index.html"):
+    for file in (REPORT, next(cohort.glob("case-reports/1-*")), "index.html"):
         page.goto((cohort / file).as_uri())
         assert not overflows(page), file
     page.click("text=Evaluation against diagnoses")

@@ -22,9 +22,9 @@ def test_a_later_review_takes_the_place_of_an_earlier_one_in_the_report(write):
     folder = write()
     first = review(folder, "LSIL", "HSIL", r"<!--/review--> \1 <b>", [DISMISSAL])
     assert "Dr Ünal, 2026-03-01 09:30" in first and r"\1 &lt;b&gt;" in first
-    assert "<title>LSIL (CIN1)" in first and "Dismissed" in first
+    assert "<title>a.svs: LSIL (CIN1)" in first and "Dismissed" in first
     second = review(folder, "HSIL", "HSIL")
-    assert "<title>HSIL (ungraded)" in second and r"\1" not in second
+    assert "<title>a.svs: HSIL (ungraded)" in second and r"\1" not in second
 
 
 def test_grading_again_keeps_the_review_and_says_when_it_is_out_of_date(write, tmp_path):

@@ -49,6 +49,9 @@ def write_level(path, step, codec, short_tiles=False, spoil=bytes):
         Columns=TILE,
         TotalPixelMatrixRows=len(rgb),
         TotalPixelMatrixColumns=rgb.shape[1],
+        ImagedVolumeWidth=0.1,
+        ImagedVolumeHeight=0.075,
+        ImagedVolumeDepth=1,
         SamplesPerPixel=3,
         PhotometricInterpretation=colours,
         PlanarConfiguration=0,
@@ -78,7 +81,7 @@ def test_dicom_in_any_codec_and_with_added_levels(tmp_path, codec):
 
 def test_damage_in_such_a_file_is_never_read_as_glass(tmp_path):
     write_level(tmp_path / "a.dcm", 1, "JPEG", short_tiles=True, spoil=lambda data: data[:-150] + data[-2:])
-    with pytest.raises(CervipathError, match="Cannot read"), open_slide(tmp_path / "a.dcm") as slide:
+    with pytest.raises(CervipathError, match="tile at"), open_slide(tmp_path / "a.dcm") as slide:
         slide.read(slide.extent(0.5), 0.5)
 
 

@@ -55,9 +55,11 @@ def test_a_case_has_the_closest_of_each_margin(tmp_path):
 def test_a_dismissed_finding_does_not_count(tmp_path):
     section(tmp_path / "in/1_a.png", (500, 880), Endocervical=900)
     out = graded(tmp_path)
-    finding = json.loads((out / "1_a.png/result.json").read_bytes())["findings"][0]
-    mark = finding | {"action": "dismissed", "reviewer": "A", "time": "2026-03-01T09:30:00+01:00"}
-    (out / "1_a.png/review.json").write_text(json.dumps({"format_version": 2, "marks": [mark]}))
+    (folder,) = out.glob("1_a*")
+    finding = json.loads((folder / "result.json").read_bytes())["findings"][0]
+    mark = finding | {"x_um": 690, "y_um": 180, "action": "dismissed"}
+    mark |= {"reviewer": "A", "time": "2026-03-01T09:30:00+01:00"}
+    (folder / "review.json").write_text(json.dumps({"format_version": 2, "marks": [mark]}))
     write_cohort(out)
     assert [row["status"] for row in table(out / "margins.csv")] == ["clear"]
 

@@ -13,7 +13,7 @@ from cervipath.cytology.dataset import LabelledImage
 from cervipath.cytology.model import Detector
 from cervipath.cytology.pictures import level_for, read_averaged, with_jpeg_level
 from cervipath.domain.region import Region
-from cervipath.slides.appearance import cool_dye
+from cervipath.slides.appearance import cool_dyes
 from cervipath.slides.opening import open_slide
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.support.errors import CervipathError
@@ -63,7 +63,7 @@ def find_candidates(
 ) -> Candidates:
     """In micrometres. Tiles overlap, and a cell that two of them see is kept once.
 
-    `dyes` gains each tile's `cool_dye`, so that the slide is read once.
+    `dyes` gains each tile's `cool_dyes`, so that the slide is read once.
     """
     wanted_um = detector.notes.pixel_size_um
     if slide.pixel_size_um > _MOST_UPSAMPLING * wanted_um:
@@ -94,8 +94,8 @@ def _search(slide: Slide, detector: Detector, dyes: list[float] | None, tile: Re
         rgb := read_averaged(slide, window, pixel_size_um)
     ):
         return Candidates(np.empty((0, 4)), np.empty((0, classes)))
-    if dyes is not None and (dye := cool_dye(rgb, pixel_size_um)) is not None:
-        dyes.append(dye)
+    if dyes is not None:
+        dyes += cool_dyes(rgb, pixel_size_um)
     found = detector(rgb).distinct()
     found.boxes[:, :2] += (window.x * pixel_size_um, window.y * pixel_size_um)
     # A little past the tile, or a cell on the border could be placed just outside each of its two tiles.

@@ -29,4 +29,4 @@ def proportion(outcomes: Sequence[tuple[str, bool]]) -> Proportion:
     share, spread = hits / total, _Z**2 / size
     middle, half = share + spread / 2, math.sqrt(spread * share * (1 - share) + spread**2 / 4)
     low, high = ((middle + side * half) / (1 + spread) for side in (-1, 1))
-    return Proportion(hits, total, Estimate(share, max(0, min(low, share)), min(1, max(high, share))))
+    return Proportion(hits, total, Estimate(share, max(0.0, min(low, share)), min(1.0, max(high, share))))

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from cervipath.networks.device import device, mixed_precision
+from cervipath.networks.device import device
 from cervipath.patches.network import PatchNetwork
 from cervipath.patches.samples import Indices, Samples
 from cervipath.slides.slide import Rgb
@@ -29,7 +29,8 @@ def inference_batch_size() -> int:
 
 
 def logits_of(network: PatchNetwork, samples: Samples, chosen: Indices) -> NDArray[np.float64]:
+    """In full precision, as the exported model gives them."""
     network.to(device()).eval()
-    with torch.no_grad(), mixed_precision():
+    with torch.no_grad():
         pictures = batches(samples.load, chosen.tolist(), inference_batch_size())
         return np.array([logit for rgb in pictures for logit in network(rgb).tolist()], float)

@@ -53,7 +53,8 @@ def try_int8(
     rounded. So int8's error on each patch is added to the logit that the patch had while it was unseen.
     """
     rng = np.random.default_rng(0)
-    calibration = _balanced(samples, samples.everything, _CALIBRATED, rng)
+    training = np.setdiff1d(samples.everything, validation)
+    calibration = _balanced(samples, training if len(training) else samples.everything, _CALIBRATED, rng)
     checked = _balanced(samples, np.setdiff1d(validation, calibration), _CHECKED, rng)
     truth = samples.labels[checked]
     if min(truth.sum(), (~truth).sum()) < _FEWEST_OF_A_CLASS:

@@ -14,7 +14,8 @@ MOST_PATCHES = 16
 PIXEL_SIZE_UM = 1.172
 _PATCH = 192
 _LEAST_STAINED_PIXELS = 1500
-_DYE_PIXEL_UM, _LEAST_DYE, _LEAST_DYED_PIXELS = 4, 0.3, 100
+_DYE_PIXEL_UM, _DYE_FIELD, _LEAST_DYE, _LEAST_DYED_PIXELS = 4, 96, 0.3, 100
+_PIXELS_A_VOTE = 500
 _DENSITY = -np.log10(np.maximum(np.arange(256), 1) / 255).astype(np.float32)
 
 
@@ -59,15 +60,23 @@ def _of_patch(rgb: Rgb) -> Appearance | None:
     return Appearance(*np.log([red / green, blue / green, fine / middle, middle / coarse]).tolist())
 
 
-def cool_dye(rgb: Rgb, pixel_size_um: float) -> float | None:
-    """How far its least pink stain is from pink. A Pap smear has blue, green or orange, and H&E none."""
+def cool_dyes(rgb: Rgb, pixel_size_um: float) -> list[float]:
+    """For each stained field, how far its least pink stain is from pink.
+
+    A Pap smear has blue, green or orange in nearly every field, and H&E in few. A field is listed
+    more often the more stain it has, so that specks of ink count for little.
+    """
     step = max(1, round(_DYE_PIXEL_UM / pixel_size_um))
-    if min(rgb.shape[:2]) < step:
-        return None
-    small = cv2.resize(rgb, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_LINEAR)
-    density = np.asarray(cv2.LUT(small, _DENSITY)).reshape(-1, 3)
-    density -= np.percentile(density[::7], 2, axis=0)
-    stained = density[density.sum(axis=1) > _LEAST_DYE].clip(0) + 0.01
-    if len(stained) < _LEAST_DYED_PIXELS:
-        return None
-    return float(np.log(np.percentile(stained[:, ::2] / stained[:, 1:2], 95, axis=0)).max())
+    height, width = (side // step for side in rgb.shape[:2])
+    if height * width < _LEAST_DYED_PIXELS:
+        return []
+    small = cv2.resize(rgb[: height * step, : width * step], (width, height), interpolation=cv2.INTER_AREA)
+    density, dyes = np.asarray(cv2.LUT(small, _DENSITY)), []
+    density -= np.percentile(density[::3, ::3], 2, axis=(0, 1))
+    for field in Region(0, 0, width, height).tiles(_DYE_FIELD):
+        part = density[field.slices]
+        stained = part[part.sum(axis=2) > _LEAST_DYE].clip(0) + 0.01
+        if len(stained) >= _LEAST_DYED_PIXELS:
+            dye = float(np.log(np.percentile(stained[:, ::2] / stained[:, 1:2], 95, axis=0)).max())
+            dyes += [dye] * (1 + len(stained) // _PIXELS_A_VOTE)
+    return dyes

@@ -16,7 +16,7 @@ from cervipath.tissue_maps.notes import Ranges
 _LEAST_JUDGED_AREA_UM2, _LEAST_JUDGED_FIELD_UM2 = 10_000, 40_000
 _MOST_UNJUDGED_PIXELS = 10_000
 COOL_DYE = "cool_dye"
-_LEAST_COOL_DYE, _COOL_DYE_MARGIN = -0.15, 0.05
+_LEAST_COOL_DYE, _COOL_DYE_MARGIN = -0.18, 0.05
 _CAUSES = {
     Reason.UNFAMILIAR_STAIN: "is not stained like the images that the model learnt from",
     Reason.OUT_OF_FOCUS: "is less sharp than the images that the model learnt from",
@@ -68,7 +68,7 @@ def unfamiliarity(appearance: Appearance | None, trained: Ranges) -> Reason | No
 
 
 def smear_unfamiliarity(dyes: Sequence[float], trained: Ranges) -> Reason | None:
-    """`dyes` has `cool_dye` of each part that holds cells."""
+    """`dyes` is from `cool_dyes`."""
     least = min(_LEAST_COOL_DYE, trained.get(COOL_DYE, [0])[0] - _COOL_DYE_MARGIN)
     return Reason.UNFAMILIAR_STAIN if len(dyes) and np.median(dyes) < least else None
 

@@ -17,7 +17,7 @@ from cervipath.cytology.runs import FLOAT_MODEL_FILE, MODEL_FILE, ULTRALYTICS_FI
 from cervipath.cytology.scoring import choose_thresholds, tallies, total
 from cervipath.networks.notes import with_notes
 from cervipath.networks.runtime import Network
-from cervipath.slides.appearance import cool_dye
+from cervipath.slides.appearance import cool_dyes
 from cervipath.slides.slide import Rgb
 from cervipath.support.files import write_atomically
 from cervipath.tissue_maps.familiarity import COOL_DYE
@@ -61,7 +61,7 @@ def export_detector(data: Dataset, recipe: DetectorRecipe, weights: Weights, out
 
 def _appearance(images: Sequence[LabelledImage]) -> dict[str, list[float]]:
     some = images[:: max(1, len(images) // _APPEARANCE_IMAGES)]
-    dyes = [dye for image in some if (dye := cool_dye(whole_picture(image, 2), 2)) is not None]
+    dyes = [dye for image in some for dye in cool_dyes(whole_picture(image, 2), 2)]
     return {COOL_DYE: np.percentile(dyes, [1, 99]).round(4).tolist()} if dyes else {}
 
 

@@ -135,7 +135,7 @@ class BridgeTest {
         var java = Path.of(ProcessHandle.current().info().command().orElseThrow());
         try (var wrong = new Bridge(() -> java)) {
             var error = assertThrows(CervipathException.class, () -> wrong.open(classifier.file(), Progress.NONE));
-            assertTrue(error.getMessage().contains("Unrecognized option: -E"), error.getMessage());
+            assertTrue(error.getMessage().contains("Unrecognized option: -I"), error.getMessage());
         }
     }
 }
