@@ -18,14 +18,19 @@ from cervipath.patches.table import read_patch_table
 from cervipath.patches.training import fit
 
 
-def main(data: Path, out: Path, preset: str = "cpu") -> None:
-    out.mkdir(parents=True, exist_ok=True)
+def read_tiles(data: Path) -> pd.DataFrame:
     tiles = pd.read_csv(data / "cervix-tiles/labels.csv").query("diagnosis != 'invasive'")
-    tiles.assign(
+    return tiles.assign(
         image=[(data / "cervix-tiles/images" / name).resolve() for name in tiles.image],
         label=(tiles.diagnosis != "normal").astype(int),
         patient=tiles.slide,
-    ).to_csv(out / "tiles.csv", index=False)
+    )
+
+
+def main(data: Path, out: Path, preset: str = "cpu") -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    tiles = read_tiles(data)
+    tiles.to_csv(out / "tiles.csv", index=False)
     table, recipe = read_patch_table(out / "tiles.csv", PIXEL_SIZE_UM), load_recipe(preset)
     samples, folds = table.samples(table.preprocessing(recipe)), tiles.centre.map(fold_of).to_numpy()
     for fold in FOLDS:

@@ -260,7 +260,7 @@ void measureImages(List<Map> images, Features features, int restainings, Random 
     def servers = inParallel(images) { openImage(it) }
     try {
         def tiles = [images, servers].transpose().collectMany { image, server ->
-            byTileAndCopy(image.samples, 1 + restainings, random).collect { key, members ->
+            byTileAndCopy(image.samples, sampling.get('tile_cells').asInt, 1 + restainings, random).collect { key, members ->
                 [server, image.downsample, members, key.last() ? new Random(random.nextLong()) : null]
             }
         }
@@ -271,8 +271,7 @@ void measureImages(List<Map> images, Features features, int restainings, Random 
 }
 
 @CompileStatic
-Map byTileAndCopy(List<Sample> samples, int copies, Random random) {
-    int side = sampling.get('tile_cells').asInt
+Map byTileAndCopy(List<Sample> samples, int side, int copies, Random random) {
     samples.groupBy { [it.x.intdiv(side), it.y.intdiv(side), random.nextInt(copies)] }
 }
 

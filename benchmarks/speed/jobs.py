@@ -101,6 +101,14 @@ def pixel_rows(
                 "Train `texture` by Groovy", sample, qupath=partial(script, "texture", "timed"), peer=peer
             )
 
+    if network:
+        sample = samples["painted"][1]
+        yield Row(
+            "Train a network",
+            sample,
+            partial(bench.cli, "train", *sample.arguments, "--out", f"{OUT}/n.onnx"),
+        )
+
     for index, sample in enumerate(samples["slides"]):
         slide, out, peer = sample.images[0], f"{OUT}/map.tif", partial(peer_mapping, index)
         yield Row(
@@ -165,7 +173,7 @@ def analysis_rows(bench: Bench, samples: dict[str, list[Sample]], ours: Path, tr
             sample,
             partial(bench.cli, "cross-validate", *sample.arguments, *folds),
         )
-        labels = "--positive", "HSIL", "--negative", "Exocervical mucosa", "--coverage", 0.05, "--out", OUT
+        labels = "--positive", "HSIL", "--negative", "Exocervical mucosa", "--out", OUT
         yield Row(
             "Extract patches", sample, partial(bench.cli, "patches", "extract", *sample.arguments, *labels)
         )

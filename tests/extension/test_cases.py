@@ -105,7 +105,7 @@ def test_teaching_never_silently_replaces_an_imported_model(on_project, shared_m
         models.export('shared', args[1] + '.copy.json')
         assert new File(args[1] + '.copy.json').bytes == new File(args[1]).bytes
         models.delete(teaching.name())
-        assert models.names().sort() == [mine, 'shared']
+        assert models.names().toSorted() == [mine, 'shared']
         """,
         shared_model,
     )

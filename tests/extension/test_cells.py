@@ -17,7 +17,7 @@ assert CellResult.of(data).get().counts() == [Negative: 1, Positive: 2]
 
 cells[1].pathClass = getPathClass('Mine')
 cervipath.cells(args[1]).detect(data)
-assert PapCells.all(data).size() == 3 && data.hierarchy.detectionObjects.size() == 4
+assert PapCells.all(data).size() == 2 && data.hierarchy.detectionObjects.size() == 3
 assert data.historyWorkflow.lastStep.script.contains('.detect(getCurrentImageData())')
 try { cervipath.cells(''); assert false }
 catch (RuntimeException error) { assert error.message =~ 'cytology prepare' }

@@ -21,7 +21,10 @@ def test_every_text_that_the_java_names_exists_and_none_is_unused():
         controls |= {f"{kind}.{part}" for part in ("choose", "image", "project")}
         named |= {f"{kind}.hint", f"{kind}.files", f"error.{kind}.model", f"error.{kind}.batch"}
     assert named | controls | {f"{key}.help" for key in controls} <= keys
-    composed = re.compile(r"script\..*|.*\.help|train\.(classes|recipe)|review\.(comment|reviewer)")
+    composed = re.compile(
+        r"(script|margin|mark|case\.state|finding\.filter|teach\.recipe)\..*|.*\.(help|one)"
+        r"|sign\.(transformation_zone|gland_involvement|p16)"
+    )
     assert {
         key for key in keys - named - controls if f'"{key}"' not in java and not composed.fullmatch(key)
     } == set()

@@ -181,4 +181,4 @@ def test_an_int8_model_has_a_float_form_for_gpus(runs, samples, tmp_path, monkey
     content, batch = (tmp_path / "m.onnx").read_bytes(), np.stack(list(map(samples.load, range(12))))
     rounded, exact = (Network(each, "m")(batch)[0] for each in (content, without_rounding(content)))
     assert b"QuantizeLinear" in content and np.ptp(rounded) > 0.5
-    assert exact == pytest.approx(rounded, abs=0.1 * np.ptp(rounded))
+    assert exact == pytest.approx(rounded, abs=0.1 * float(np.ptp(rounded)))

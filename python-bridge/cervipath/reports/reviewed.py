@@ -54,6 +54,8 @@ class Reviewed:
     findings: Sequence[MarkedFinding] = ()
     added_um: Sequence[shapely.Geometry] = ()
     lines_um: Sequence[tuple[Margin, shapely.Geometry]] = ()
+    middle_x_um: float = 0
+    """Of the slide."""
 
     @cached_property
     def _is_overruled(self) -> bool:
@@ -135,7 +137,9 @@ def reviewed_result(
     drawn = [each for each in drawn if not each.geometry.is_empty]
     added = [in_um(each.geometry) for each in drawn if is_missed_hsil(each.class_name)]
     lines = [(margin, in_um(each.geometry)) for each in drawn if (margin := margin_named(each.class_name))]
-    return Reviewed(review, findings, added, lines)
+    return Reviewed(
+        review, findings, added, lines, record["image"]["width"] * record["image"]["pixel_width_um"] / 2
+    )
 
 
 def drawn_objects(drawn: Sequence[Annotation]) -> bytes:
