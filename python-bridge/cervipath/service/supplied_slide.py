@@ -12,6 +12,7 @@ from cervipath.support.errors import CervipathError
 
 # Over twice the long side of a glass slide.
 _LONGEST_SIDE_MM = 160
+_SMALL_PIXELS = 300_000
 
 
 class SuppliedSlide(Slide):
@@ -30,11 +31,18 @@ class SuppliedSlide(Slide):
         self._whole_levels: dict[int, Rgb] = {}
 
     def read_level(self, level: int, region: Region) -> Rgb:
-        """A small image is read whole at first, and its close-ups then need no more round trips."""
-        if level in self._whole_levels:
-            return self._whole_levels[level][region.slices]
+        """A small level is fetched once, whole, which saves a round trip for each later part."""
+        whole = self.bounds(level)
+        if level not in self._whole_levels and (
+            region == whole or whole.width * whole.height <= _SMALL_PIXELS
+        ):
+            self._whole_levels[level] = self._fetch(level, whole)
+        return (
+            self._whole_levels[level][region.slices]
+            if level in self._whole_levels
+            else self._fetch(level, region)
+        )
+
+    def _fetch(self, level: int, region: Region) -> Rgb:
         content = self._job.fetch(self._index, level, region)
-        rgb = without_black_fields(np.frombuffer(content, np.uint8).reshape(region.height, region.width, 3))
-        if region == self.bounds(level):
-            self._whole_levels[level] = rgb
-        return rgb
+        return without_black_fields(np.frombuffer(content, np.uint8).reshape(region.height, region.width, 3))

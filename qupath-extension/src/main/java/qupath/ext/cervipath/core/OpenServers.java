@@ -12,11 +12,18 @@ import qupath.lib.images.servers.ImageServerBuilder.ServerBuilder;
 final class OpenServers implements AutoCloseable {
 
     private static final int MOST_OPEN = 16;
+    /** Small images are slow to open for their size, so this many count as one slide. */
+    private static final int SMALL_TO_A_SLIDE = 32;
+    private static final long SMALL_PIXELS = 300_000;
 
     private static final class Open {
         ImageServer<BufferedImage> server;
         ServerPixels pixels;
         int readers;
+
+        double weight() {
+            return (long) server.getWidth() * server.getHeight() <= SMALL_PIXELS ? 1.0 / SMALL_TO_A_SLIDE : 1;
+        }
     }
 
     private final Map<String, Open> leastRecentFirst = new LinkedHashMap<>(MOST_OPEN, 1, true);
@@ -64,10 +71,12 @@ final class OpenServers implements AutoCloseable {
 
     private synchronized void release(Open open) {
         open.readers--;
-        for (var each = leastRecentFirst.values().iterator(); leastRecentFirst.size() > MOST_OPEN && each.hasNext(); ) {
+        double weight = leastRecentFirst.values().stream().mapToDouble(Open::weight).sum();
+        for (var each = leastRecentFirst.values().iterator(); weight > MOST_OPEN && each.hasNext(); ) {
             var oldest = each.next();
             if (oldest.readers == 0) {
                 each.remove();
+                weight -= oldest.weight();
                 ServerPixels.close(oldest.server);
             }
         }
