@@ -13,6 +13,7 @@ from cervipath import (
     predict_patch_cohort,
 )
 from cervipath.cli.main import main
+from cervipath.domain.sign_out import TERM_OF_GRADE
 from cervipath.reports.cases import gather_cases
 from cervipath.reports.reviewed import Reviewed
 from cervipath.reports.summary import URGENCY, Listing, SummaryRow
@@ -201,7 +202,10 @@ def test_a_faulty_manifest_is_refused(tmp_path, text, cause):
 
 @given(st.lists(st.tuples(st.sampled_from(URGENCY), st.sampled_from(URGENCY)), min_size=1, max_size=4))
 def test_a_case_is_no_better_than_any_of_its_slides_or_reviews(pairs):
-    rows = [SummaryRow(str(n), a, reviewed_grade=b, case="1") for n, (a, b) in enumerate(pairs)]
+    rows = [
+        SummaryRow(str(n), a, reviewed_grade=b, diagnosis=b and TERM_OF_GRADE[b].name, case="1")
+        for n, (a, b) in enumerate(pairs)
+    ]
     case = gather_cases([Listing(row, Reviewed()) for row in rows])[0].row
     seen = {grade for pair in pairs for grade in pair}
     assert case.grade == next(

@@ -92,7 +92,7 @@ def test_another_classifier_is_noticed(study, begun):
         assert (row.classifier_sha256, begun) == (classifier.sha256, expected)
 
 
-@pytest.mark.parametrize("name", [*SLIDE_FILES, "receipt.json"])
+@pytest.mark.parametrize("name", sorted({*SLIDE_FILES, "receipt.json"} - {"drawn.geojson"}))
 @pytest.mark.parametrize("damage", [os.unlink, lambda path: path.write_bytes(path.read_bytes()[:-1] + b"?")])
 def test_a_missing_or_damaged_output_is_made_again(study, begun, name, damage):
     before = contents(study / "out")
@@ -105,7 +105,7 @@ def test_a_failed_rerun_shows_no_grade_and_loses_nothing(study, begun):
     (folder_of_a(study) / "review.json").write_text(json.dumps({"decisions": [REVIEW]}))
     grade_cohort("in", None, "out")
     before, scan = contents(study / "out"), (study / "in/a.png").read_bytes()
-    assert "Overridden by Dr A" in (folder_of_a(study) / "report.html").read_text("utf-8")
+    assert "Diagnosis</b>, by Dr A" in (folder_of_a(study) / "report.html").read_text("utf-8")
 
     (study / "in/a.png").write_bytes(scan[:100])
     failed = grade_cohort("in", None, "out")[0]

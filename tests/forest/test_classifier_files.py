@@ -3,10 +3,11 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cervipath import CervipathError, Region, load_classifier
+from cervipath import CervipathError, Region, load_classifier, segment_slide
 from cervipath.forest import loading
 from cervipath.forest.document import split_at_decision
 from cervipath.slides.slide import ArraySlide
@@ -112,7 +113,13 @@ def test_users_own_classifiers(shared_data):
         classifier = load_classifier(folder / f"rtrees-{name}.json")
         assert classifier.class_names == tuple(classes.split())
         assert np.array_equal(labels(parse_classifier(classifier.to_bytes(), name)), labels(classifier))
-    refused = {"ann-rgb": "ANN_MLP", "rtrees-fluorescence": "DAPI", "thresholder": "op.threshold.constant"}
-    for name, cause in refused.items():
-        with pytest.raises(CervipathError, match=cause):
-            load_classifier(folder / f"{name}.json")
+    with pytest.raises(CervipathError, match="DAPI"):
+        load_classifier(folder / "rtrees-fluorescence.json")
+
+
+@pytest.mark.parametrize("name", ["ann-rgb", "thresholder"])
+def test_users_own_perceptrons_and_thresholders_segment(shared_data, tmp_path, name):
+    classifier = load_classifier(shared_data / f"qupath-files/classifiers/{name}.json")
+    segment_slide(shared_data / "slides/skin.svs", classifier, tmp_path / "map.tif")
+    found = np.unique(tifffile.imread(tmp_path / "map.tif"))
+    assert len(found) > 1 and found.max() < len(classifier.class_names)

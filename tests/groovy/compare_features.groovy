@@ -17,6 +17,7 @@ def differences = args.drop(3).collect { file ->
     def theirs = GsonTools.instance.fromJson(recipe.toString(), ImageDataOp).apply(new ImageData(server), request).reshape(0, points.size())
     opencv_core.norm(ours, theirs, opencv_core.NORM_L2 | opencv_core.NORM_RELATIVE, new org.bytedeco.opencv.opencv_core.Mat())
 }
+script.restaining = JsonParser.parseString(new File(new File(args[0]).parentFile.parentFile, 'models/restaining.json').text)
 def random = new Random(0), pixels = server.readRegion(1, 0, 0, 16, 16)
 def colours = (1..400).collect { script.restain(pixels, random).raster.getPixel(8, 8, null as int[]) }
 new File(args[2]).text = GsonTools.instance.toJson([differences: differences, colours: colours])

@@ -5,6 +5,7 @@ draws each stored tile on its own. Forests on fine features notice both.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
 from cervipath.slides.resampling import Taps, interpolate, taps_between
@@ -20,7 +21,7 @@ def read_as_qupath(slide: Slide, tile: Region, padding: int, pixel_size_um: floa
     level, sides_um = slide.levels[index], (slide.pixel_width_um, slide.pixel_height_um)
     if abs(sides_um[0] / sides_um[1] - 1) < _SQUARE_ENOUGH:
         sides_um = (slide.pixel_size_um,) * 2
-    columns, rows = (
+    (columns, past_right), (rows, past_bottom) = (
         _axis(
             tile[i],
             tile[i + 2],
@@ -33,9 +34,12 @@ def read_as_qupath(slide: Slide, tile: Region, padding: int, pixel_size_um: floa
         )
         for i, (full, stored) in enumerate(zip((slide.width, slide.height), slide.qupath_tile, strict=True))
     )
-    return interpolate(
+    rgb = interpolate(
         slide.read_level(index, Region(columns.start, rows.start, columns.span, rows.span)), columns, rows
     )
+    # QuPath leaves a last half pixel undrawn.
+    rgb[past_bottom], rgb[:, past_right] = 0, 0
+    return rgb
 
 
 def _round(value: float) -> int:
@@ -45,7 +49,8 @@ def _round(value: float) -> int:
 
 def _axis(
     first: int, count: int, padding: int, scale: float, full: int, length: int, factor: float, stored: int
-) -> Taps:
+) -> tuple[Taps, NDArray[np.bool_]]:
+    """With which of its pixels lie past the slide's end."""
     start = _round(_round(first * scale) - padding * scale)
     end = _round(_round((first + count) * scale) + padding * scale)
     repeats = _round(max(0, -start) / scale), _round(max(0, end - full) / scale)
@@ -59,4 +64,4 @@ def _axis(
     # QuPath interpolates only when it shrinks.
     within = np.floor((within - 0.5) * _JAVA2D_STEPS) / _JAVA2D_STEPS if scale > 1 else np.floor(within)
     positions = np.clip(edges[tile] + within, edges[tile], edges[tile + 1] - 1)
-    return taps_between(np.pad(positions, repeats, "edge"))
+    return taps_between(np.pad(positions, repeats, "edge")), np.pad(centres >= drawn_at[-1], repeats, "edge")
