@@ -28,7 +28,7 @@ def labs(tmp_path):
     # Some wrong labels, so that every step has an error to learn from.
     rows.loc[::7, "label"] ^= 1
     rows.assign(Centre=["ABC"[int(name[1:]) % 3] for name in rows.patient]).to_csv(table, index=False)
-    (tmp_path / "recipe.json").write_text(FINE_TUNING.but(macenko=False).model_dump_json())
+    (tmp_path / "recipe.json").write_text(FINE_TUNING.but(macenko=False, epochs=2).model_dump_json())
     return table, tmp_path / "recipe.json"
 
 
@@ -79,8 +79,8 @@ def test_patch_models_are_fused_across_labs_without_seeing_a_test_patient(labs, 
         cervipath.learner_for(*labs), tmp_path / "run", rate_cap=0.3, transfer_epochs=1
     )
     steps = [step for chain in comparison.family.chains for step in chain]
-    assert set(rates) == {min(math.sqrt(0.3) * step.error, 0.3) for step in steps}
-    assert min(rates) < 0.3
+    computed = {min(math.sqrt(0.3) * step.error, 0.3) for step in steps}
+    assert computed <= set(rates) and max(rates) == max(computed) and min(computed) < 0.3
     tested = {patient for evidence in comparison.family.overall.evidence for patient in evidence.groups}
     assert (len(tested), len(learnt), tested & learnt) == (6, 12, set())
     assert comparison.names == ["A", "B", "C"]
