@@ -26,6 +26,10 @@ class Entry(BaseModel):
     pixel_size_um: float = Field(gt=0)
     sha256: str
 
+    @property
+    def size_um(self) -> tuple[float, float]:
+        return self.width * self.pixel_size_um, self.height * self.pixel_size_um
+
 
 class Manifest(BaseModel):
     kind: Literal["cytology dataset"] = "cytology dataset"
@@ -102,7 +106,7 @@ def load_dataset(folder: Path) -> Dataset:
     images = []
     for entry in manifest.images:
         cells = read_labels(label_path(folder, entry), len(manifest.classes))
-        in_um = cells.scaled(entry.width * entry.pixel_size_um, entry.height * entry.pixel_size_um)
+        in_um = cells.scaled(*entry.size_um)
         images.append(LabelledImage(image_path(folder, entry), entry, in_um))
     return Dataset(manifest.classes, manifest.box_um, images)
 

@@ -42,6 +42,12 @@ class Region(NamedTuple):
         top = max(self.y, min(round(y - side / 2), self.bottom - side))
         return Region(left, top, side, side).intersection(self)
 
+    def grid_tiles(self, width: int, height: int) -> Iterator["Region"]:
+        """The whole tiles that it touches, of a grid that starts at the origin."""
+        for y in range(self.y - self.y % height, self.bottom, height):
+            for x in range(self.x - self.x % width, self.right, width):
+                yield Region(x, y, width, height)
+
     def tiles(self, size: int) -> Iterator["Region"]:
         for y in range(self.y, self.bottom, size):
             for x in range(self.x, self.right, size):

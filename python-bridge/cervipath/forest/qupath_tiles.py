@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -36,12 +35,9 @@ class QuPathTiles:
         wanted: NDArray[np.uint8],
         classes: Classes,
     ) -> Labels:
-        labels, (width, height) = np.full_like(wanted, SKIPPED), self._sides
-        for y, x in product(
-            range(region.y - region.y % height, region.bottom, height),
-            range(region.x - region.x % width, region.right, width),
-        ):
-            tile = Region(x, y, width, height).intersection(slide.extent(self._pixel_size_um))
+        labels, extent = np.full_like(wanted, SKIPPED), slide.extent(self._pixel_size_um)
+        for whole in region.grid_tiles(*self._sides):
+            tile = whole.intersection(extent)
             part = tile.intersection(region).relative_to(region).slices
             if not wanted[part].any():
                 continue

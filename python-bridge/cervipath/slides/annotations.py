@@ -94,8 +94,7 @@ def for_report(annotations: Sequence[Annotation], slide: Slide) -> list[Annotati
             cause = (
                 "lies off the image" if is_known else "is not an ectocervical, endocervical or deep margin"
             )
-            slide.warnings.append(f"In {slide.name}, {each.class_name} {cause}, and was not measured.")
-            warnings.warn(slide.warnings[-1], CervipathWarning, stacklevel=2)
+            slide.warn(f"In {slide.name}, {each.class_name} {cause}, and was not measured.")
     return kept
 
 

@@ -1,6 +1,5 @@
 """How a project says that an image is to be read: QuPath's server builder."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,7 +16,7 @@ from cervipath.slides.pixel_size import (
     disagreement,
 )
 from cervipath.slides.slide import Slide
-from cervipath.support.errors import CervipathError, CervipathWarning
+from cervipath.support.errors import CervipathError
 
 _ICC = "--icc-profile"
 _NO_CROP = "--no-crop"
@@ -73,8 +72,7 @@ class ImageSource:
         if self._stated and pixel_size:
             slide.pixel_width_um, slide.pixel_height_um = pixel_size
             for message in disagreement(name, self._stated, self._supplied_um):
-                slide.warnings.append(message)
-                warnings.warn(message, CervipathWarning, stacklevel=2)
+                slide.warn(message)
         return slide
 
     def _obstacle(self) -> str | None:

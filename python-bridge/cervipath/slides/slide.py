@@ -1,6 +1,7 @@
 """The one interface to pixels, in QuPath's coordinates."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
 from cervipath.slides.resampling import axis_taps, interpolate
-from cervipath.support.errors import CervipathError
+from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.threads import map_in_threads
 
 Rgb = NDArray[np.uint8]
@@ -51,6 +52,11 @@ class Slide(ABC):
     @abstractmethod
     def read_level(self, level: int, region: Region) -> Rgb:
         """Stored pixels. The region is in that level's pixels and lies inside it."""
+
+    def warn(self, message: str) -> None:
+        """Tell the user now, and keep it for the slide's result."""
+        self.warnings.append(message)
+        warnings.warn(message, CervipathWarning, stacklevel=3)
 
     def close(self) -> None:
         self._overviews.clear()

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import lru_cache
-from itertools import product
 
 import cv2
 import numpy as np
@@ -47,12 +46,7 @@ class TiledSlide(Slide):
         """One tile of that level's grid. At the level's edge it may come back larger or be cut short."""
 
     def tiles_over(self, level: int, region: Region) -> Iterator[Region]:
-        width, height = self._tile_sizes[level]
-        for y, x in product(
-            range(region.y - region.y % height, region.bottom, height),
-            range(region.x - region.x % width, region.right, width),
-        ):
-            yield Region(x, y, width, height)
+        return region.grid_tiles(*self._tile_sizes[level])
 
     def read_level(self, level: int, region: Region) -> Rgb:
         rgb = np.empty((region.height, region.width, 3), np.uint8)

@@ -1,6 +1,5 @@
 """Whether a slide looks like those that a model learnt from."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,6 @@ from cervipath.domain.assessment import Reason
 from cervipath.slides.appearance import Appearance, measure_appearance
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import OVERVIEW_UM, TissueMask
-from cervipath.support.errors import CervipathWarning
 from cervipath.support.resources import read_model_data
 from cervipath.tissue_maps.notes import Ranges
 
@@ -77,6 +75,4 @@ def warn_if_unfamiliar(slide: Slide, reason: Reason | None) -> None:
     """For the networks that give scores, and so have no `Review` to fall back on."""
     if reason:
         cause = _CAUSES.get(reason, "seems to have the wrong pixel size")
-        message = f"{slide.name} {cause}, so its scores cannot be trusted. Check the image and the model."
-        slide.warnings.append(message)
-        warnings.warn(message, CervipathWarning, stacklevel=3)
+        slide.warn(f"{slide.name} {cause}, so its scores cannot be trusted. Check the image and the model.")

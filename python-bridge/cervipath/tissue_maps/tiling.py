@@ -1,6 +1,7 @@
 """Classifying a slide, tile by tile."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -48,9 +49,7 @@ def classify_tiles(
 ) -> Iterator[Labels]:
     """Every tile in reading order, at the model's finest step, with glass skipped."""
     step = model.finest_step
-    return _over_tiles(
-        slide, model, mask, step, progress, lambda tile, wanted: model.segment(slide, tile, wanted)
-    )
+    return _over_tiles(slide, model, mask, step, progress, partial(model.segment, slide))
 
 
 def map_probabilities(

@@ -91,10 +91,7 @@ def labelled_images(
 
     def labelled(image: _Image) -> LabelledImage:
         cells = Cells.labelled(image.boxes, [class_number(name, classes) for name in image.meanings])
-        size_um = image.entry.pixel_size_um
-        return LabelledImage(
-            image.path, image.entry, cells.scaled(image.entry.width * size_um, image.entry.height * size_um)
-        )
+        return LabelledImage(image.path, image.entry, cells.scaled(*image.entry.size_um))
 
     with _read(source, box_um, pixel_size_um, renamed, progress) as images:
         yield list(map(labelled, images))
