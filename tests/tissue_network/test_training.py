@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from cervipath.tissue_network.fields import SIDE, UNPAINTED, Field, Fields
 
 import cervipath
 from cervipath import CervipathError, CervipathWarning, Tissue
@@ -10,7 +11,6 @@ from cervipath.domain.diagnosis import Diagnosis
 from cervipath.phantom.biopsy import make_biopsy
 from cervipath.support.progress import no_progress
 from cervipath.tissue_maps.painted import TrainingImage, paint
-from cervipath.tissue_network.fields import SIDE, UNPAINTED, Field, Fields
 from patch_support import needs_training
 
 pytestmark = needs_training
@@ -83,9 +83,8 @@ def test_options_for_the_other_kind_of_model_are_refused(lab, network, tmp_path)
 
 def test_starting_weights_come_from_a_folder_too(lab, network, tmp_path):
     import torch
-    from huggingface_hub import hf_hub_download
-
     from cervipath.tissue_network.architecture import Segmenter, weights_file
+    from huggingface_hub import hf_hub_download
 
     name = json.loads((lab / "brief.json").read_text())["backbone"]
     shutil.copy(hf_hub_download(f"timm/{name}", "model.safetensors"), tmp_path)
@@ -121,7 +120,6 @@ def test_only_the_lesion_of_an_hsil_slide_is_taught_as_hsil(lab, network):
 )
 def test_a_diagnosis_moves_the_grade_and_never_the_anatomy(diagnosis, shows, direction):
     import torch
-
     from cervipath.tissue_network.architecture import ANATOMY, HIGH_GRADE
     from cervipath.tissue_network.batches import Batch
     from cervipath.tissue_network.losses import batch_loss

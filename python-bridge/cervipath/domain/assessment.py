@@ -170,12 +170,14 @@ _MEANINGS = {
 @dataclass(frozen=True, eq=False)
 class Finding:
     number: int
-    """From 1, worst first."""
+    """From 1, in the order in which to look."""
     piece: int
     reason: Reason
     x_um: float
     y_um: float
+    """With `x_um`, the most suspect point."""
     length_um: float
+    """Its extent. For unread tissue, that of all its parts together."""
     thickness_um: float | None
     """Of the epithelium there; None where it could not be measured, as for `involvement`."""
     involvement: float | None
@@ -186,6 +188,16 @@ class Finding:
     """From the surface to the deepest high-grade tissue that it has in a gland."""
     focus_um: float | None = None
     """The length of the part that gave the reason, where that is under half of the finding."""
+    other_outlines_um: tuple[Polyline, ...] = ()
+    """Of its further parts: crumbs that were scored together, or the rest of the unread tissue."""
+    surface_um: float = 0
+    """The length of measured surface under which it rises."""
+    is_repeat: bool = False
+    """An earlier finding shows the same place, on another level of the block."""
+
+    @property
+    def outlines_um(self) -> tuple[Polyline, ...]:
+        return self.outline_um, *self.other_outlines_um
 
     @property
     def sentence(self) -> str:
@@ -234,7 +246,7 @@ class Profile:
     y_um: NDArray[np.float64]
     thickness_um: NDArray[np.float64]
     height: NDArray[np.float64]
-    """How far high-grade change rises there, from 0 to 1."""
+    """How far high-grade change rises there over at least a focus's span, from 0 to 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,23 +275,28 @@ class UncertainRegion:
 class Assessment:
     grade: Grade
     measured_involvement: float | None
-    """That of the first finding, or the greatest in a slide that is not flagged. None if not measurable."""
+    """The greatest among the findings of the slide's own grade. None if not measurable."""
     score: float
-    """From 0 to 1; ranks slides by suspicion of HSIL."""
+    """From 0 to 1; ranks slides by suspicion of HSIL. With a model, it is `probability`."""
     findings: tuple[Finding, ...]
     pieces: tuple[Piece, ...]
     profiles: tuple[Profile, ...]
     guides: Guides
     assessed_length_um: float
+    """Of surface that has a base beneath it: the length of the profiles."""
     hsil_length_um: float
+    """The part of that length under which an HSIL finding rises."""
     area_mm2: dict[Tissue, float]
     endocervix_present: bool
+    squamous_present: bool
     settings: dict[str, float]
     """The rule's thresholds, by name."""
     suspicion: float | None = None
     """The highest operating point at which the slide is HSIL or Review. None without probabilities."""
     probability: float | None = None
-    """The highest of HSIL anywhere, whatever the geometry says."""
+    """That the slide holds HSIL, by its highest score."""
+    raw_score: float | None = None
+    """That score before calibration, from 0 to 1."""
     firmness: float | None = None
     """The highest high-grade share of any measured focus."""
     low_grade_score: float | None = None
@@ -288,6 +305,16 @@ class Assessment:
     """Of the tissue, the share that was read. None with no tissue."""
     uncertain: tuple[UncertainRegion, ...] = ()
     """Least sure first."""
+    low_grade_length_um: float = 0
+    """Of all low-grade change outside the flagged findings."""
+    low_grade_outlines: tuple[Polyline, ...] = ()
+    """Of all that change, where a model's findings give only examples of it."""
+
+    @property
+    def highest(self) -> Finding | None:
+        """The HSIL finding that rises highest, and so sets the involvement and the pattern."""
+        measured = (each for each in self.findings if each.grade == Grade.HSIL)
+        return max(measured, key=lambda each: each.involvement or 0, default=None)
 
     @property
     def involvement(self) -> float:

@@ -28,6 +28,11 @@ class Region(NamedTuple):
     def scaled(self, factor: int) -> "Region":
         return Region(self.x * factor, self.y * factor, self.width * factor, self.height * factor)
 
+    def covering(self, factor: int) -> "Region":
+        """Returns the least region of a grid so many times coarser that holds this one."""
+        x, y = self.x // factor, self.y // factor
+        return Region(x, y, -(-self.right // factor) - x, -(-self.bottom // factor) - y)
+
     def relative_to(self, other: "Region") -> "Region":
         return Region(self.x - other.x, self.y - other.y, self.width, self.height)
 

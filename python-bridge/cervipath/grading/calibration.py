@@ -1,12 +1,13 @@
 """What a model's confidence means, learnt from patients that it had not seen."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_EDGE = 1e-3
+_EDGE = 1e-4
 
 
 def log_odds(share: ArrayLike) -> NDArray[np.float64]:
@@ -24,21 +25,33 @@ class Calibration:
 
     slope: float = 1
     offset: float = 0
-    """These two turn the log odds of a window's high-grade share into those of HSIL."""
-    operating_point: float = 0.1
-    """The probability from which tissue is flagged."""
+    """These two turn a place's score into the log odds of HSIL."""
+    size_allowance: float = 0.15
+    """What a score loses each time the slide's epithelium grows e times. 0 once whole slides set the rest."""
+    operating_point: float = 0.08
+    """The probability from which a slide or a place is flagged."""
+    firm_probability: float = 0
+    """The probability that a place needs to be HSIL, and not Review."""
     firm_point: float = 0.8
-    """The high-grade share of its own cells from which a measured focus is HSIL, and not Review."""
+    """The high-grade share that a measured focus's own cells need for that."""
     doubt_with_size: float = 0.3
-    """What that share loses, in log odds, each time the slide's benign epithelium grows e times."""
+    """What that share loses, in log odds, each time the slide's epithelium grows e times."""
     low_grade_point: float = 0.35
-    """The low-grade share of a window from which it is LSIL."""
-    least_epithelium: float = 0.1
-    """A window counts as holding at least this much squamous tissue, so that specks weigh little."""
+    """The low-grade score from which a place is LSIL."""
     least_high_grade: float = 0.65
     least_endocervix: float = 0.66
     """The probability that a cell needs to be labelled so."""
 
-    def probability(self, share: ArrayLike) -> Any:
-        """Of HSIL, were HSIL and benign tissue equally common."""
-        return from_log_odds(self.slope * log_odds(share) + self.offset)
+    def probability(self, score: ArrayLike) -> Any:
+        """Returns the chance of HSIL for a score from 0 to 1."""
+        return from_log_odds(self.slope * log_odds(score) + self.offset)
+
+    @property
+    def least_flagged(self) -> float:
+        """The operating point as a score, in log odds."""
+        return max(float(log_odds(self.operating_point) - self.offset) / self.slope, float(log_odds(0)))
+
+    def for_size(self, windows: float) -> "Calibration":
+        """Returns it for a slide whose epithelium would fill so many windows."""
+        loss = self.slope * self.size_allowance * math.log(windows)
+        return replace(self, offset=self.offset - loss, size_allowance=0)

@@ -26,6 +26,10 @@ class Focus:
     involvement: float | None = None
     whole: Blob | None = None
     """With the high-grade tissue of the lower third beneath it."""
+    sound: Mask | None = None
+    """Within the blob, the cells whose height was measured."""
+    surface_um: float = 0
+    """The length of measured surface under which it is the highest change."""
 
     def within(self, box: Region) -> "Focus":
         return replace(self, blob=self.blob.within(box), whole=self.whole and self.whole.within(box))
@@ -77,7 +81,7 @@ class Gauge:
         if rooted or area >= rule.floating_depth_um * span:
             involvement = self._involvement(blob, sound, LOWER_THIRD, 1)
             if involvement is not None:
-                return self._measured(blob, Reason.ABOVE_LOWER_THIRD, involvement)
+                return replace(self._measured(blob, Reason.ABOVE_LOWER_THIRD, involvement), sound=sound)
 
         if np.count_nonzero(sound) < rule.sound_share * np.count_nonzero(blob.mask):
             if area < rule.focus_area_um2 and exposed < rule.focus_span_um:

@@ -1,47 +1,78 @@
-"""Merging neighbouring findings, so that each is a lesion or a stretch and not a speck."""
+"""Making one finding of each lesion, and putting findings in the order in which to look."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import shapely
 
-from cervipath.domain.assessment import UNREAD, Finding, Grade, Reason
-from cervipath.grading.thresholds import Rule
+from cervipath.domain.assessment import UNREAD, Finding, Grade, Polyline, Reason
 
-_BRIDGE_UM = 5
+_TOUCHING_UM = 6
+"""Outlines join the middles of cells, so those of neighbours lie about this far apart."""
 
 
-def merge_findings(findings: Sequence[Finding], rule: Rule) -> list[Finding]:
-    """Of one piece. Low-grade change that lies mostly within a lesion is part of it."""
-    lesions = _merged([each for each in findings if each.is_flagged], rule.lesion_gap_um)
-    flagged = shapely.union_all([_shape(each).buffer(rule.lesion_gap_um / 4) for each in lesions])
-    mild = [
-        each
-        for each in findings
-        if not each.is_flagged and 2 * _shape(each).intersection(flagged).area < _shape(each).area
+def shape_of(finding: Finding) -> shapely.Geometry:
+    """Returns all that a finding outlines, grown until it meets its neighbours."""
+    parts = [
+        shapely.make_valid(shapely.polygons(each)) if len(each) > 2 else shapely.multipoints(each).convex_hull
+        for each in finding.outlines_um
     ]
-    return lesions + _merged(mild, rule.low_grade_gap_um)
+    return shapely.union_all(shapely.buffer(parts, _TOUCHING_UM / 2, quad_segs=1))
+
+
+def extent_um(outlines: Sequence[Polyline]) -> float:
+    """Returns the longer side of the least rectangle round the outlines."""
+    corners = shapely.get_coordinates(shapely.oriented_envelope(shapely.multipoints(np.vstack(outlines))))
+    return float(np.hypot(*np.diff(corners, axis=0).T).max(initial=0))
+
+
+def merge_findings(findings: Sequence[Finding]) -> list[Finding]:
+    """Returns one finding for each set that touch. Low-grade change mostly within a lesion is part of it."""
+    lesions = _merged([each for each in findings if each.is_flagged])
+    return lesions + merge_mild([each for each in findings if not each.is_flagged], lesions)
+
+
+def merge_mild(findings: Sequence[Finding], lesions: Sequence[Finding]) -> list[Finding]:
+    """Returns the stretches of low-grade change that lie mostly outside the lesions."""
+    flagged = shapely.union_all([shape_of(each) for each in lesions])
+    return _merged([each for each in findings if share_within(each, flagged) < 0.5])
+
+
+def as_one_unread(gaps: Sequence[Finding]) -> list[Finding]:
+    """Returns a slide's unread tissue as one finding, with its commonest reason and all of its length."""
+    if not gaps:
+        return []
+    gaps, lengths = sorted(gaps, key=lambda each: -each.length_um), Counter[Reason]()
+    for each in gaps:
+        lengths[each.reason] += round(each.length_um)
+    lead = next(each for each in gaps if each.reason == lengths.most_common(1)[0][0])
+    others = tuple(each.outline_um for each in gaps if each is not lead)
+    return [replace(lead, length_um=math.fsum(each.length_um for each in gaps), other_outlines_um=others)]
 
 
 def in_order(findings: Sequence[Finding]) -> list[Finding]:
-    """By grade and then probability, but led by the HSIL that rises highest, and numbered."""
-    ordered = sorted(
-        findings, key=lambda f: (f.grade.rank, -_probability(f), -(f.involvement or 0), -f.length_um)
-    )
-    if ordered and ordered[0].grade == Grade.HSIL:
-        lead = min(ordered, key=_precedence)
-        ordered.sort(key=lambda each: each is not lead)
-    return [replace(each, number=number) for number, each in enumerate(ordered, 1)]
+    """Returns them numbered: suspects, their repeats on other levels, unread tissue, and low-grade change.
+
+    Among suspects, measured HSIL comes first, and then the score decides.
+    """
+
+    def turn(each: Finding) -> tuple[float, ...]:
+        group = not each.is_flagged, each.reason in UNREAD, each.is_repeat, each.grade.rank
+        return *group, -(each.suspicion or 0), -(each.involvement or 0), -each.length_um
+
+    return [replace(each, number=number) for number, each in enumerate(sorted(findings, key=turn), 1)]
 
 
-def _probability(finding: Finding) -> float:
-    """Unread tissue could be anything."""
-    return 0.5 if finding.reason in UNREAD else finding.suspicion or 0
+def share_within(finding: Finding, area: shapely.Geometry) -> float:
+    """Returns how much of a finding lies in the area."""
+    return 0 if area.is_empty else (shape := shape_of(finding)).intersection(area).area / shape.area
 
 
-def _precedence(finding: Finding) -> tuple[int, float, bool, float]:
+def precedence(finding: Finding) -> tuple[int, float, bool, float]:
+    """Returns a key by which the finding that should name a lesion sorts first."""
     return (
         finding.grade.rank,
         -(finding.involvement or 0),
@@ -50,53 +81,40 @@ def _precedence(finding: Finding) -> tuple[int, float, bool, float]:
     )
 
 
-def _shape(finding: Finding) -> shapely.Geometry:
-    outline = finding.outline_um
-    if len(outline) < 3:
-        return shapely.multipoints(outline).convex_hull.buffer(_BRIDGE_UM, 1)
-    return shapely.make_valid(shapely.polygons(outline)).buffer(_BRIDGE_UM / 5, 1)
-
-
-def _merged(findings: Sequence[Finding], gap_um: float) -> list[Finding]:
-    shapes = np.array([_shape(each) for each in findings], object)
+def _merged(findings: Sequence[Finding]) -> list[Finding]:
+    shapes = np.array([shape_of(each) for each in findings], object)
     groups = {index: [index] for index in range(len(findings))}
-    bridges: list[tuple[int, shapely.Geometry]] = []
-    pairs = shapely.STRtree(shapes).query(shapes, "dwithin", gap_um).T
-    pairs = pairs[pairs[:, 0] < pairs[:, 1]]
-    for one, other in pairs[np.argsort(shapely.distance(*shapes[pairs.T]), kind="stable")].tolist():
-        if groups[one] is not groups[other]:
+    for one, other in shapely.STRtree(shapes).query(shapes, "intersects").T.tolist():
+        # Two scored places that touch were parted on purpose, at a dip in the score.
+        are_places = findings[one].suspicion is not None and findings[other].suspicion is not None
+        if groups[one] is not groups[other] and not are_places:
             joined = groups[one] + groups[other]
             groups |= dict.fromkeys(joined, joined)
-            bridges.append((one, shapely.shortest_line(shapes[one], shapes[other]).buffer(_BRIDGE_UM, 1)))
     return [
-        _joined(
-            [findings[index] for index in group],
-            [*shapes[group], *(b for at, b in bridges if groups[at] is group)],
-        )
+        _joined([findings[index] for index in group], shapes[group])
         for index, group in groups.items()
         if index == group[0]
     ]
 
 
-def _joined(members: list[Finding], shapes: list[shapely.Geometry]) -> Finding:
-    """Its grade, reason, involvement and thickness are all one member's."""
-    lead = min(members, key=_precedence)
+def _joined(members: list[Finding], shapes: np.ndarray) -> Finding:
+    """Its grade, reason, involvement and thickness are all one member's. It opens on the most suspect."""
+    lead = min(members, key=precedence)
     if len(members) == 1:
         return lead
-    union = shapely.union_all(shapes)
-    whole = union if isinstance(union, shapely.Polygon) else union.convex_hull
-    corners = shapely.get_coordinates(shapely.oriented_envelope(whole))
-    extent_um = float(np.hypot(*np.diff(corners, axis=0).T).max())
-    if lead.grade == Grade.HSIL:
-        measured_um = math.fsum(each.length_um for each in members if each.grade == Grade.HSIL)
-    else:
-        measured_um = extent_um
-    longest_um = max(each.length_um for each in members if each.grade == lead.grade)
+    parts = sorted(shapely.get_parts(shapely.union_all(shapes)), key=lambda each: -each.area)
+    outlines = [shapely.get_coordinates(each.exterior.simplify(_TOUCHING_UM / 2))[:-1] for each in parts]
+    length_um = max(extent_um(outlines), *(each.length_um for each in members))
+    opening = max(members, key=lambda each: (each.suspicion or 0, each is lead))
     return replace(
         lead,
-        length_um=max(longest_um, min(measured_um, whole.convex_hull.length / 2)),
-        outline_um=shapely.get_coordinates(whole.exterior.simplify(_BRIDGE_UM / 2))[:-1],
-        suspicion=max((each.suspicion for each in members if each.suspicion is not None), default=None),
+        x_um=opening.x_um,
+        y_um=opening.y_um,
+        length_um=length_um,
+        outline_um=outlines[0],
+        other_outlines_um=tuple(outlines[1:]),
+        suspicion=opening.suspicion,
         gland_depth_um=max(filter(None, (each.gland_depth_um for each in members)), default=None),
-        focus_um=lead.length_um if lead.is_flagged and 2 * lead.length_um < extent_um else None,
+        focus_um=lead.length_um if lead.is_flagged and 2 * lead.length_um < length_um else None,
+        surface_um=math.fsum(each.surface_um for each in members if each.grade == Grade.HSIL),
     )

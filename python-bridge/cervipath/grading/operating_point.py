@@ -10,76 +10,112 @@ from numpy.typing import NDArray
 from cervipath.domain.diagnosis import Diagnosis
 from cervipath.grading.calibration import Calibration, from_log_odds, log_odds
 
-SENSITIVITY = 0.95
+SENSITIVITY = 0.97
+"""Aimed at, since the next patients are never quite like those held out."""
 FEWEST_PATIENTS = 5
 """With fewer of a kind, the model keeps its cautious default."""
 _FIRM_SPECIFICITY = 0.97
-_LOWEST_SHARE, _HIGHEST_SHARE = 0.01, 0.2
-_GREATEST_RISE = 3
-"""Over the default, since the next lab's stain is not among the held-out patients'."""
+_LOWEST_SCORE = 0.003
 _HIGHEST_FIRM_SHARE = 0.97
-_LOW_GRADE_RANGE = 0.2, 0.7
+_LOW_GRADE_RANGE = 0.2, 0.9
+_LEAST_SPREAD = 1.0
+"""In log odds. Patients who happen to score alike do not show that all will."""
 
 
 class Score(NamedTuple):
-    """The greatest shares of any window or measured focus, before calibration."""
+    """One patient's highest scores, before calibration."""
 
     diagnosis: Diagnosis
     high_grade: float
     low_grade: float
     firmness: float
+    is_whole: bool = False
+    """Of whole slides, and not of regions."""
+
+
+def deciding_scores(scores: Sequence[Score]) -> list[Score]:
+    """Returns those of whole slides if there are enough of both kinds, and otherwise the regions' too.
+
+    A benign slide has a hundred windows, so it does not compare with an HSIL region.
+    """
+    whole = [each for each in scores if each.is_whole]
+    serious = sum(each.diagnosis.is_high_grade for each in whole)
+    if min(serious, len(whole) - serious) >= FEWEST_PATIENTS:
+        return whole
+    return [each for each in scores if each.diagnosis.is_high_grade or not each.is_whole]
+
+
+def is_set_on_slides(scores: Sequence[Score]) -> bool:
+    """Returns whether whole slides set the operating point."""
+    chosen = deciding_scores(scores)
+    return all(each.is_whole for each in chosen) and any(not each.diagnosis.is_high_grade for each in chosen)
 
 
 def fit_calibration(scores: Sequence[Score], default: Calibration) -> Calibration:
-    """`default` must leave shares as they are: a slope of 1 and no offset."""
+    """Returns the calibration for these patients. `default` must have a slope of 1 and no offset."""
+    chosen, on_slides = deciding_scores(scores), is_set_on_slides(scores)
     high = {
-        kind: log_odds([each.high_grade for each in scores if each.diagnosis == kind]) for kind in Diagnosis
+        kind: log_odds([each.high_grade for each in chosen if each.diagnosis == kind]) for kind in Diagnosis
     }
     serious = np.concatenate([high[Diagnosis.HSIL], high[Diagnosis.INVASIVE]])
     benign = np.concatenate([high[Diagnosis.LSIL], high[Diagnosis.NORMAL]])
-    point, firm, fitted = default.operating_point, default.firm_point, default
+    point, fitted = default.operating_point, default
     if len(serious) >= FEWEST_PATIENTS:
-        point = min(_lower_bound(serious), _HIGHEST_SHARE, _GREATEST_RISE * point)
+        kinds = serious, high[Diagnosis.HSIL], high[Diagnosis.INVASIVE]
+        point = min(_lower_bound(each) for each in kinds if len(each) >= FEWEST_PATIENTS)
     elif len(serious):
         point = min(point, from_log_odds(serious.min() - 1))
     if len(benign) >= FEWEST_PATIENTS:
         false = [each.firmness for each in scores if not each.diagnosis.is_high_grade]
-        firm = float(np.clip(np.quantile(false, _FIRM_SPECIFICITY), firm, _HIGHEST_FIRM_SHARE))
+        firm = float(np.clip(np.quantile(false, _FIRM_SPECIFICITY), default.firm_point, _HIGHEST_FIRM_SHARE))
+        fitted = replace(fitted, firm_point=firm)
     if min(len(serious), len(benign)) >= FEWEST_PATIENTS:
-        slope, offset = _logistic(serious, benign)
-        fitted = replace(default, slope=slope, offset=offset)
+        slope, offset = logistic_line(serious, benign, balanced=not on_slides)
+        fitted = replace(fitted, slope=slope, offset=offset)
+        # However well the held-out patients part, tissue that is likelier HSIL than not is flagged.
+        point = min(point, float(from_log_odds(-offset / slope)))
+    else:
+        point = min(point, default.operating_point)
     return replace(
         fitted,
-        operating_point=float(fitted.probability(max(point, _LOWEST_SHARE))),
-        firm_point=firm,
-        low_grade_point=_low_grade_point(scores, default),
+        size_allowance=0 if on_slides else default.size_allowance,
+        operating_point=float(fitted.probability(max(point, _LOWEST_SCORE))),
+        low_grade_point=_low_grade_point(chosen, default),
     )
 
 
 def _lower_bound(values: NDArray[np.float64]) -> float:
-    """A prediction bound: one more patient lies above it with the chance `SENSITIVITY`.
+    """Returns a score above which one more patient lies with the chance `SENSITIVITY`.
 
-    Student's t widens it as patients get fewer.
+    Student's t widens it as patients get fewer. Only the lower half tells how far down scores reach.
     """
     from scipy.special import stdtrit
 
-    count = len(values)
-    margin = stdtrit(count - 1, SENSITIVITY) * values.std(ddof=1) * np.sqrt(1 + 1 / count)
-    return float(from_log_odds(values.mean() - margin))
+    count, middle = len(values), np.median(values)
+    spread = np.sqrt(2 * np.sum(np.minimum(values - middle, 0) ** 2) / (count - 1))
+    margin = (
+        stdtrit(count - 1, SENSITIVITY) * max(spread, _LEAST_SPREAD / np.sqrt(count)) * np.sqrt(1 + 1 / count)
+    )
+    return float(from_log_odds(middle - margin))
 
 
-def _logistic(serious: NDArray[np.float64], benign: NDArray[np.float64]) -> tuple[float, float]:
-    """Both kinds weigh the same. A pull towards 1 keeps the slope finite when they do not overlap."""
+def logistic_line(
+    serious: NDArray[np.float64], benign: NDArray[np.float64], balanced: bool
+) -> tuple[float, float]:
+    """Returns the slope and offset from scores to the log odds of HSIL.
+
+    If `balanced`, both kinds weigh the same. A pull towards 1 keeps the slope finite if they never overlap.
+    """
     from scipy.optimize import minimize
 
-    def loss(line: NDArray[np.float64]) -> float:
-        wrong = (
-            np.logaddexp(0, -(line[0] * serious + line[1])).mean()
-            + np.logaddexp(0, line[0] * benign + line[1]).mean()
-        )
-        return float(wrong * min(len(serious), len(benign)) + (line[0] - 1) ** 2 + (line[1] / 3) ** 2)
+    counts = [min(len(serious), len(benign))] * 2 if balanced else [len(serious), len(benign)]
 
-    slope, offset = minimize(loss, np.array([1.0, 0.0]), bounds=[(0.3, 3), (-6, 6)]).x.round(4).tolist()
+    def loss(line: NDArray[np.float64]) -> float:
+        missed, false = -(line[0] * serious + line[1]), line[0] * benign + line[1]
+        wrong = np.dot(counts, [np.logaddexp(0, missed).mean(), np.logaddexp(0, false).mean()])
+        return float(wrong + (line[0] - 1) ** 2 + (line[1] / 5) ** 2)
+
+    slope, offset = minimize(loss, np.array([1.0, 0.0]), bounds=[(0.3, 4), (-15, 15)]).x.round(4).tolist()
     return slope, offset
 
 

@@ -1,21 +1,20 @@
-"""Finding the pieces of tissue, and assessing each on a crop of its own."""
+"""Finding the pieces of tissue, and measuring each on a crop of its own."""
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from cervipath.domain.assessment import Finding, Grade, Guides, Piece, Profile, Reason
+from cervipath.domain.assessment import Finding, Grade, Guides, Profile, Reason
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import Tissue
 from cervipath.grading import raster
-from cervipath.grading.calibration import Calibration
+from cervipath.grading.calibration import Calibration, from_log_odds, log_odds
 from cervipath.grading.compartments import find_compartments, is_squamous, is_tissue
 from cervipath.grading.foci import Focus, unmeasured
-from cervipath.grading.lesions import merge_findings
 from cervipath.grading.margins import gland_depths_um
-from cervipath.grading.probabilities import Suspicion
 from cervipath.grading.raster import Frame, Image, Mask, Points
 from cervipath.grading.sheets import assess_sheet
 from cervipath.grading.thresholds import Rule
@@ -25,17 +24,32 @@ from cervipath.grading.unread import unread_foci
 _ROW_UM = 1000
 
 
+class Firmness(NamedTuple):
+    """What tells how sure a model is of a focus's own cells."""
+
+    shares: Image
+    """The probabilities of the three squamous classes."""
+    calibration: Calibration
+    windows: float
+    """How many the slide's epithelium would fill. Each is a chance of a false focus."""
+
+    def of(self, squamous: Image) -> float:
+        """Returns the high-grade share of some cells, whose probabilities have shape (3, cells)."""
+        share = int(squamous[Tissue.HSIL].sum()) / max(1, int(squamous.sum()))
+        return float(
+            from_log_odds(log_odds(share) - self.calibration.doubt_with_size * math.log(self.windows))
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Maps:
     """A slide's maps on one grid. Only `tissues` has a margin, which lies beyond the image."""
 
     tissues: Image
     margin: int
-    shares: Image | None
     unread: Image | None
-    benign_windows: float
-    """How many windows its normal and low-grade epithelium would fill."""
     is_mostly_unread: bool
+    firmness: Firmness | None
 
     def crop(self, planes: Image, box: Region) -> Image:
         """The part of one of the others that lies under a box of `tissues`."""
@@ -47,25 +61,31 @@ class Maps:
 
 
 @dataclass(eq=False)
-class PieceFindings:
+class MeasuredPiece:
+    """All that geometry says of one piece of tissue."""
+
+    number: int
+    box: Region
+    harmless: Mask
+    """Within `box`: where a height was measured within the lower third, under no higher focus."""
+    x_um: float
+    y_um: float
+    area_mm2: float
+    unread_mm2: float
     findings: list[Finding] = field(default_factory=list)
-    """Not yet numbered."""
+    """One for each focus, not yet numbered."""
+    gaps: list[Finding] = field(default_factory=list)
+    """Unread tissue that could hold a lesion."""
     profiles: list[Profile] = field(default_factory=list)
     guides: list[Guides] = field(default_factory=list)
     has_epithelium: bool = False
     has_endocervix: bool = False
-    probability: float = 0
-    """The highest of HSIL anywhere in the piece."""
-    low_grade: float = 0
     firmness: float = 0
-    always_flagged: bool = False
-    """No operating point would clear it."""
-    unread_mm2: float = 0
+    """The highest of any measured focus."""
 
     @property
-    def grade(self) -> Grade:
-        clear = Grade.NO_SIL if self.has_epithelium else Grade.INSUFFICIENT
-        return min((finding.grade for finding in self.findings), key=lambda grade: grade.rank, default=clear)
+    def assessed_length_um(self) -> float:
+        return sum(len(profile.height) for profile in self.profiles) * PROFILE_STEP_UM
 
 
 def find_pieces(maps: Maps, frame: Frame, rule: Rule) -> list[Points]:
@@ -83,96 +103,64 @@ def find_pieces(maps: Maps, frame: Frame, rule: Rule) -> list[Points]:
     return sorted(outlines, key=lambda each: (each[0, 1] * frame.pixel_um // _ROW_UM, each[:, 0].min()))
 
 
-def assess_piece(
-    number: int, outline: Points, maps: Maps, calibration: Calibration, frame: Frame, rule: Rule
-) -> tuple[Piece, PieceFindings]:
+def measure_piece(number: int, outline: Points, maps: Maps, frame: Frame, rule: Rule) -> MeasuredPiece:
+    """Returns the foci, profiles and unread tissue within one outline."""
     box = raster.box_round(outline, round(rule.cleft_um / frame.pixel_um) + 2, maps.tissues.shape)
     tissues, frame = maps.tissues[box.slices], frame.within(box)
     inside = raster.enclosed(outline, box)
     unread = np.zeros_like(tissues) if maps.unread is None else maps.crop(maps.unread, box) * inside
     own, lost = inside & is_tissue(tissues), unread > 0
-    evidence, lower_third = PieceFindings(), np.zeros_like(own)
-    foci = (
-        _examine(number, tissues, inside, evidence, lower_third, frame, rule)
-        if (own & is_squamous(tissues)).any()
-        else []
-    )
-    gaps = unread_foci(unread, tissues, inside, maps.is_mostly_unread, frame, rule)
-    evidence.always_flagged = bool(gaps) or any(each.reason.grade.rank <= Grade.REVIEW.rank for each in foci)
-    suspicion = None
-    if maps.shares is not None and own.any():
-        suspicion = Suspicion(
-            maps.crop(maps.shares[: Tissue.ENDOCERVIX], box), own, lower_third, frame, calibration, rule
-        )
-        evidence.probability, evidence.low_grade = suspicion.highest, suspicion.low_grade
-        measured = (each.blob for each in foci if each.reason.grade == Grade.HSIL)
-        evidence.firmness = max(
-            (suspicion.firmness(each, maps.benign_windows) for each in measured), default=0
-        )
-        foci = [each for each in foci if each.reason != Reason.LOW_GRADE]
-        foci += [unmeasured(area, Reason.NOT_BENIGN, frame) for area in suspicion.flagged_areas()]
-        foci += [unmeasured(area, Reason.LOW_GRADE, frame) for area in suspicion.low_grade_areas()]
+    x_um, y_um = frame.to_um(_anchor(inside)).tolist()
+    areas_mm2 = frame.area_um2(own | lost) / 1e6, frame.area_um2(lost) / 1e6
+    piece = MeasuredPiece(number, box, np.zeros_like(own), x_um, y_um, *areas_mm2)
+    foci = _examine(piece, tissues, inside, frame, rule) if (own & is_squamous(tissues)).any() else []
+
     # What a model makes of unread tissue is no evidence, and the finding on that tissue covers it.
     covered = np.zeros_like(own)
-    for gap in gaps:
+    for gap in unread_foci(unread, tissues, inside, maps.is_mostly_unread, frame, rule):
         gap.blob.paint(covered, True)
+        piece.gaps.append(_finding(number, gap, frame))
     foci = [focus for focus in foci if not focus.blob.of(covered).all()]
     in_glands = [focus for focus in foci if focus.reason == Reason.IN_GLAND]
     depths = gland_depths_um([each.blob for each in in_glands], tissues, inside, frame, rule)
     depth_of = dict(zip(in_glands, depths, strict=True))
-    findings = [
-        replace(
-            _finding(number, each, frame, suspicion, maps.benign_windows), gland_depth_um=depth_of.get(each)
-        )
-        for each in foci
-    ]
-    evidence.findings = merge_findings(findings, rule) + [_finding(number, gap, frame) for gap in gaps]
-    evidence.unread_mm2 = frame.area_um2(lost) / 1e6
+    for focus in foci:
+        finding = replace(_finding(number, focus, frame), gland_depth_um=depth_of.get(focus))
+        if maps.firmness and finding.grade == Grade.HSIL:
+            blob = focus.blob.within(box)
+            firmness = maps.firmness.of(maps.crop(maps.firmness.shares, blob.box)[:, blob.mask])
+            piece.firmness = max(piece.firmness, firmness)
+            if firmness < maps.firmness.calibration.firm_point:
+                finding = replace(finding, reason=Reason.UNCONVINCING)
+        piece.findings.append(finding)
 
     glands = own & (tissues == Tissue.ENDOCERVIX.value)
     if frame.area_um2(glands) >= rule.epithelium_area_um2:
         glands = raster.majority(glands, frame.window(rule.speckle_um))
-        evidence.has_endocervix = any(raster.blobs(glands, rule.epithelium_area_um2 / frame.pixel_um**2))
-    x_um, y_um = frame.to_um(_anchor(inside)).tolist()
-    area_mm2 = frame.area_um2(own | lost) / 1e6
-    return Piece(number, evidence.grade, x_um, y_um, area_mm2, _assessed_um(evidence)), evidence
+        piece.has_endocervix = any(raster.blobs(glands, rule.epithelium_area_um2 / frame.pixel_um**2))
+    return piece
 
 
-def _assessed_um(evidence: PieceFindings) -> float:
-    """A focus can be measured under a surface too broken for a profile."""
-    measured = [each for each in evidence.findings if each.involvement is not None]
-    return max(
-        sum(len(profile.height) for profile in evidence.profiles) * PROFILE_STEP_UM,
-        math.fsum(each.length_um for each in measured if each.grade == Grade.HSIL),
-        *(each.length_um for each in measured if not evidence.profiles),
-    )
-
-
-def _examine(
-    number: int,
-    tissues: Image,
-    inside: Mask,
-    evidence: PieceFindings,
-    lower_third: Mask,
-    frame: Frame,
-    rule: Rule,
-) -> list[Focus]:
-    """Adds what it measures to `evidence`, and marks `lower_third`."""
+def _examine(piece: MeasuredPiece, tissues: Image, inside: Mask, frame: Frame, rule: Rule) -> list[Focus]:
+    """Returns the foci of every sheet of epithelium, and adds the rest that it measures to the piece."""
     compartments, own = find_compartments(tissues, frame, rule), inside & is_tissue(tissues)
     epithelium, unsettled = compartments.epithelium & inside, own.copy()
     foci = []
     for blob in raster.blobs(epithelium, rule.focus_area_um2 / frame.pixel_um**2, margin=2):
-        evidence.has_epithelium |= frame.area_um2(blob.mask) >= rule.epithelium_area_um2
+        piece.has_epithelium |= frame.area_um2(blob.mask) >= rule.epithelium_area_um2
         is_short = len(blob.outline) * frame.pixel_um < rule.shortest_sheet_um
         if is_short and not blob.of(compartments.high_grade).any():
             continue
-        sheet = assess_sheet(number, blob, compartments, frame.within(blob.box), rule)
+        sheet = assess_sheet(piece.number, blob, compartments, frame.within(blob.box), rule)
         unsettled[blob.box.slices] &= ~sheet.settled
         if sheet.lower_third is not None:
-            lower_third[blob.box.slices] |= sheet.lower_third
+            piece.harmless[blob.box.slices] |= sheet.lower_third
         foci += [focus.within(blob.box) for focus in sheet.foci]
-        evidence.profiles += sheet.profiles
-        evidence.guides.append(sheet.guides)
+        piece.profiles += sheet.profiles
+        piece.guides.append(sheet.guides)
+    for focus in foci:
+        if focus.whole:
+            focus.whole.paint(piece.harmless, False)
     foci += _patchy(tissues, unsettled, frame, rule) + _low_grade(tissues, epithelium, frame, rule)
     if all(focus.reason.grade == Grade.LSIL for focus in foci):
         foci += _leftover(compartments.high_grade & unsettled, epithelium, own, frame, rule)
@@ -209,22 +197,11 @@ def _low_grade(tissues: Image, epithelium: Mask, frame: Frame, rule: Rule) -> li
     return [unmeasured(blob, Reason.LOW_GRADE, frame) for blob in blobs]
 
 
-def _finding(
-    piece: int, focus: Focus, frame: Frame, suspicion: Suspicion | None = None, benign_windows: float = 0
-) -> Finding:
-    """Doubt can lower a measured focus to Review, and nothing lowers a finding further."""
-    blob, reason, probability = focus.blob, focus.reason, None
-    if suspicion and reason.grade != Grade.LSIL:
-        probability = suspicion.within(blob)
-        if (
-            reason.grade == Grade.HSIL
-            and suspicion.firmness(blob, benign_windows) < suspicion.calibration.firm_point
-        ):
-            reason = Reason.UNCONVINCING
-    x_um, y_um = frame.within(blob.box).to_um(_anchor(blob.mask)).tolist()
-    outline_um = simplified(frame.to_um((focus.whole or blob).outline), frame.pixel_um, closed=True)
+def _finding(piece: int, focus: Focus, frame: Frame) -> Finding:
+    x_um, y_um = frame.within(focus.blob.box).to_um(_anchor(focus.blob.mask)).tolist()
+    outline_um = simplified(frame.to_um((focus.whole or focus.blob).outline), frame.pixel_um, closed=True)
     sizes = focus.length_um, focus.thickness_um, focus.involvement
-    return Finding(0, piece, reason, x_um, y_um, *sizes, outline_um, probability)
+    return Finding(0, piece, focus.reason, x_um, y_um, *sizes, outline_um, surface_um=focus.surface_um)
 
 
 def _anchor(mask: Mask) -> Points:

@@ -50,29 +50,29 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
     foci = _judge_foci(gauge, settled) if high_grade.any() else []
     # The last number goes to the basal band, which a profile shows even where it is no finding.
     owner = (high_grade & (heights.height <= LOWER_THIRD)) * np.uint16(len(foci) + 1)
+    measured = owner > 0
     for number, focus in reversed(list(enumerate(foci, 1))):
         focus.blob.paint(owner, number)
-    soundings = list(sound_profiles(piece, border, heights, owner, frame, rule))
+        if focus.sound is not None:
+            measured[focus.blob.box.slices] |= focus.sound
+    soundings = list(sound_profiles(piece, border, heights, owner, measured, frame, rule))
     # A span is straight, so it falls short of a long focus that follows a curve.
     samples = Counter(number for _, topmost in soundings for number in topmost.tolist())
-    foci = [_along_curve(focus, samples[number] - 1, frame, rule) for number, focus in enumerate(foci, 1)]
+    foci = [_along_curve(focus, samples[number], frame, rule) for number, focus in enumerate(foci, 1)]
     guides = trace_guides(sheet.mask, border, heights, frame, rule) if soundings or foci else Guides()
-    # A peak narrower than a span is no part of its focus's involvement.
-    ceilings = np.array([1, *(focus.involvement or LOWER_THIRD for focus in foci), 1])
-    profiles = [
-        replace(each, height=np.minimum(each.height, ceilings[topmost])) for each, topmost in soundings
-    ]
+    profiles = [each for each, _ in soundings]
     lower_third = sheet.mask & heights.upright & (heights.height <= LOWER_THIRD)
     return Sheet(list(map(gauge.with_roots, foci)), settled, profiles, guides, lower_third)
 
 
-def _along_curve(focus: Focus, steps: int, frame: Frame, rule: Rule) -> Focus:
+def _along_curve(focus: Focus, samples: int, frame: Frame, rule: Rule) -> Focus:
     """A ragged surface is far longer than what lies under it, so the focus's own outline sets a limit."""
+    focus = replace(focus, surface_um=samples * PROFILE_STEP_UM)
     if focus.length_um < rule.straight_focus_um:
         return focus
     edge = simplified(frame.to_um(focus.blob.outline), PROFILE_STEP_UM, closed=True)
     around_um = float(raster.arc_length(np.vstack([edge, edge[:1]]))[-1])
-    return replace(focus, length_um=max(focus.length_um, min(steps * PROFILE_STEP_UM, around_um)))
+    return replace(focus, length_um=max(focus.length_um, min(focus.surface_um - PROFILE_STEP_UM, around_um)))
 
 
 def _unmeasurable(high_grade: Mask, settled: Mask, reason: Reason, frame: Frame, rule: Rule) -> Sheet:

@@ -90,12 +90,8 @@ class Rule:
     """A sheet with a shorter outline is not measured unless it holds high-grade tissue."""
     straight_focus_um: float = 300
     """A shorter focus is measured straight across, and a longer one along the surface."""
-    suspicion_window_um: float = 300
-    """The width of the window in which probabilities are pooled."""
-    lesion_gap_um: float = 300
-    """Flagged findings this close are one lesion."""
-    low_grade_gap_um: float = 600
-    """Low-grade findings this close are one stretch."""
+    unread_gap_um: float = 150
+    """Patches of unread tissue this close are one."""
     unread_area_um2: float = 10_000
     """Less unread tissue than this cannot hide a focus."""
     unread_slide_share: float = 0.5
@@ -111,3 +107,6 @@ class Rule:
             if not isinstance(value, int | float) or not 0 < value < limit:
                 wanted = "a number between 0 and 1" if limit == 1 else "a positive number"
                 raise CervipathError(f"The rule's {name} is {value!r}. Give {wanted}.")
+
+
+DEFAULT_RULE = Rule()

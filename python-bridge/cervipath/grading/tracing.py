@@ -5,6 +5,7 @@ from dataclasses import fields
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cervipath.domain.assessment import Guides, Polyline, Profile
 from cervipath.grading import raster
@@ -49,11 +50,11 @@ def simplified(line: Polyline, tolerance_um: float, *, closed: bool = False) -> 
 
 
 def sound_profiles(
-    piece: int, border: Border, heights: Heights, owner: Image, frame: Frame, rule: Rule
+    piece: int, border: Border, heights: Heights, owner: Image, measured: Mask, frame: Frame, rule: Rule
 ) -> Iterable[tuple[Profile, Image]]:
     """Sound the epithelium from its surface down. `owner` numbers the foci that count, from 1.
 
-    Each profile comes with the focus that is topmost at each of its samples.
+    Only `measured` cells give a height. Each profile comes with the topmost focus at each of its samples.
     """
     thickness = heights.thickness((border.points[:, 1], border.points[:, 0]))
     plausible = (thickness > rule.rim_um) & (thickness <= rule.greatest_thickness_um)
@@ -73,4 +74,14 @@ def sound_profiles(
         height = (raster.sample(heights.height, rays) * (owners > 0)).astype(np.float64)
         topmost = owners[height.argmax(axis=0), np.arange(len(tops))]
         x_um, y_um = frame.to_um(border.smooth[stations]).T
-        yield Profile(piece, distance_um, x_um, y_um, thickness_um, height.max(axis=0)), topmost
+        spanning = _spanning(
+            (height * raster.sample(measured, rays)).max(axis=0), round(rule.focus_span_um / PROFILE_STEP_UM)
+        )
+        yield Profile(piece, distance_um, x_um, y_um, thickness_um, spanning), topmost
+
+
+def _spanning(heights: Image, samples: int) -> Image:
+    """Returns at each sample the greatest height that a run of so many keeps, as involvement is defined."""
+    samples = min(max(samples, 1), len(heights))
+    kept = np.pad(sliding_window_view(heights, samples).min(axis=1), samples - 1)
+    return sliding_window_view(kept, samples).max(axis=1)

@@ -22,7 +22,7 @@ def unread_foci(
     epithelium = raster.majority((tissues <= Tissue.ENDOCERVIX.value) & ~lost, frame.window(rule.cuff_um))
     shallow = raster.dilated(epithelium | ~inside, frame.window(2 * rule.deep_stroma_um))
     foci = []
-    for blob in raster.blobs(raster.closed(lost, frame.window(rule.lesion_gap_um / 2)), 0):
+    for blob in raster.blobs(raster.closed(lost, frame.window(rule.unread_gap_um)), 0):
         counts = np.bincount(blob.of(unread))[1:]
         enough_um2 = least_um2 if blob.of(shallow).any() else rule.deep_unread_area_um2
         if counts.sum() * frame.pixel_um**2 >= enough_um2:

@@ -23,7 +23,7 @@ def result_record(result: SlideResult) -> Record:
         "involvement": _rounded(assessment.measured_involvement, 4),
         "suspicion": _rounded(assessment.suspicion, 4),
         "low_grade_score": _rounded(assessment.low_grade_score, 4),
-        "pattern": result.findings[0].pattern if result.findings else None,
+        "pattern": assessment.highest and assessment.highest.pattern,
         "assessed_share": _rounded(assessment.assessed_share, 4),
         "assessed_length_um": _rounded(assessment.assessed_length_um, 1),
         "hsil_length_um": _rounded(assessment.hsil_length_um, 1),

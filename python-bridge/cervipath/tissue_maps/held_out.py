@@ -19,9 +19,14 @@ from cervipath.tissue_maps.model import TissueModel
 from cervipath.tissue_maps.notes import Notes
 from cervipath.tissue_maps.painted import Painted, TrainingImage
 
-_FIELD_UM = 300
+_FIELD_UM, _LARGEST_REGION_UM = 300, 375
 _MOST_FIELDS = 3
 _LEAST_READ = 0.5
+
+
+def is_region(slide: Slide) -> bool:
+    """Returns whether an image is a single field, whose diagnosis therefore lies in that very field."""
+    return max(slide.width * slide.pixel_width_um, slide.height * slide.pixel_height_um) <= _LARGEST_REGION_UM
 
 
 def strata(images: Sequence[TrainingImage], painted: Sequence[Painted]) -> list[int]:
@@ -42,27 +47,28 @@ def score_held_out(
         progress("Calibrating", done + 1, len(images))
         for score in scores:
             image = images[done][0]
-            by_patient[image.group, score.diagnosis, bool(image.case)].append(score[1:])
+            by_patient[image.group, score.diagnosis, bool(image.case), score.is_whole].append(score[1:4])
     # A case's lesion is on the most suspicious of its slides.
     return [
-        Score(diagnosis, *(np.max(each, 0) if is_of_case else np.median(each, 0)).round(4).tolist())
-        for (_, diagnosis, is_of_case), each in by_patient.items()
+        Score._make([diagnosis, *(np.max if is_of_case else np.median)(each, 0).round(4).tolist(), whole])
+        for (_, diagnosis, is_of_case, whole), each in by_patient.items()
     ]
 
 
 def _scores(image: TrainingImage, painted: Painted, model: TissueModel) -> list[Score]:
-    raw = replace(model.default_calibration, slope=1, offset=0)
+    raw = replace(model.default_calibration, slope=1, offset=0, size_allowance=0)
     highest: dict[Diagnosis, np.ndarray] = {}
     with image.open() as slide:
+        is_whole = bool(image.diagnosis) and not is_region(slide)
         for diagnosis, part in _diagnosed_parts(slide, image, painted, model.pixel_size_um):
             found = assess(part, model, calibration=raw)[1]
             if diagnosis.is_high_grade and (found.assessed_share or 0) < _LEAST_READ:
                 continue  # It is blank, or flagged as unread, and so says nothing of the model.
-            scores = np.array(
-                [found.probability or 0, found.low_grade_score or 0, found.firmness or 0]
-            ).round(4)
+            scores = np.array([found.raw_score or 0, found.low_grade_score or 0, found.firmness or 0]).round(
+                4
+            )
             highest[diagnosis] = np.maximum(highest.get(diagnosis, scores), scores)
-    return [Score(diagnosis, *each.tolist()) for diagnosis, each in highest.items()]
+    return [Score._make([diagnosis, *each.tolist(), is_whole]) for diagnosis, each in highest.items()]
 
 
 def _diagnosed_parts(
@@ -94,6 +100,7 @@ def fitted_notes(scores: Sequence[Score], default: Calibration) -> Notes:
             "high_grade": each.high_grade,
             "low_grade": each.low_grade,
             "firmness": each.firmness,
+            "is_whole": each.is_whole,
         }
         for each in sorted(scores)
     ]
@@ -102,6 +109,12 @@ def fitted_notes(scores: Sequence[Score], default: Calibration) -> Notes:
 
 def stored_scores(notes: Notes) -> list[Score]:
     return [
-        Score(Diagnosis(each["diagnosis"]), each["high_grade"], each["low_grade"], each["firmness"])
+        Score(
+            Diagnosis(each["diagnosis"]),
+            each["high_grade"],
+            each["low_grade"],
+            each["firmness"],
+            each.get("is_whole", False),
+        )
         for each in notes.get("held_out", [])
     ]

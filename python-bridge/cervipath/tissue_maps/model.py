@@ -15,12 +15,16 @@ from numpy.typing import NDArray
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue, tissue_named
 from cervipath.grading.calibration import Calibration
+from cervipath.grading.evidence import Evidence
+from cervipath.grading.operating_point import shifted
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.tissue_maps.notes import FORMAT_VERSION, Notes
 
 _FORMAT_1_POINT = 0.62
+_FORMAT_2_CHANGE = -0.7
+"""Its points were set on a score that ran higher, and beside a rule that flagged any focus."""
 ONLY_SEGMENTS = (
     "QuPath's ANN_MLP classifiers and thresholders run in `cervipath segment` only. To grade, use "
     "`cervipath train`, or train Random trees (RTrees) in QuPath."
@@ -45,7 +49,7 @@ class TissueModel(ABC):
     """Turns pixels into class probabilities, on a grid of cells that are `step` pixels wide."""
 
     suffix: ClassVar[str]
-    default_calibration: ClassVar[Calibration]
+    default_calibration: Calibration
     name: str
     notes: Notes
     class_names: tuple[str, ...]
@@ -55,8 +59,10 @@ class TissueModel(ABC):
     finest_step: int
     context_cells: int | None = None
     """How far it reads round a box, if it spends as long on the box's glass as on its tissue."""
+    evidence_planes, block_cells = 0, 1
     on_gpu = False
     only_segments = False
+    knows_grade = True
     _sha256: str | None = None
 
     @abstractmethod
@@ -65,6 +71,14 @@ class TissueModel(ABC):
     @abstractmethod
     def probabilities(self, view: View, wanted: NDArray[np.bool_]) -> Shares:
         """Shape (classes, wanted cells), at the grading step. Each column sums to 255 at most."""
+
+    def mapped(self, view: View, wanted: NDArray[np.bool_]) -> tuple[Shares, NDArray | None]:
+        """Returns `probabilities`, and any planes of evidence over the blocks of the view's cells."""
+        return self.probabilities(view, wanted), None
+
+    def evidence(self, shares: Shares, planes: NDArray) -> Evidence | None:
+        """Returns a slide's evidence from those planes, or None if its probabilities are all there is."""
+        return None
 
     @abstractmethod
     def classes(self, view: View, wanted: NDArray[np.bool_]) -> Labels:
@@ -102,7 +116,8 @@ class TissueModel(ABC):
             stored = {
                 name: value for name, value in self.notes["calibration"].items() if name in vars(default)
             }
-            return replace(default, **stored, operating_point=point or default.operating_point)  # type: ignore[arg-type]
+            found = replace(default, **stored, operating_point=point or default.operating_point)  # type: ignore[arg-type]
+            return found if "size_allowance" in stored else shifted(found, _FORMAT_2_CHANGE)
         # Format 1 had a scale of its own. A lab that lowered its point keeps that caution.
         return replace(
             default, operating_point=default.operating_point * min(1, (point or 1) / _FORMAT_1_POINT)
@@ -175,9 +190,20 @@ def check_colours(slide: Slide, classifier: TissueModel) -> None:
         )
 
 
+def check_fit(classifier: TissueModel) -> None:
+    """Refuses a model that cannot grade."""
+    tissue_table(classifier)
+    if not classifier.knows_grade:
+        raise CervipathError(
+            f"{classifier.name} knows the anatomy and no grade. Use `cervipath measure`, or train a grade "
+            "from your diagnoses with `cervipath train SLIDES --truth TABLE --out FILE.onnx`."
+        )
+
+
 def why_unfit(classifier: TissueModel) -> str | None:
+    """Returns the reason that a model cannot grade, if there is one."""
     try:
-        tissue_table(classifier)
+        check_fit(classifier)
     except CervipathError as error:
         return str(error)
     return None

@@ -1,13 +1,13 @@
 """What a tissue model knows of its own training. People edit this by hand, so it is checked on loading."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
 from cervipath.support.errors import CervipathError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _CONFIG = ConfigDict(strict=True, extra="allow", allow_inf_nan=False)
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -30,7 +30,8 @@ class CalibrationNotes(TypedDict):
     offset: float
     firm_point: Share
     low_grade_point: Share
-    least_epithelium: Annotated[float, Field(gt=0, le=1)]
+    size_allowance: NotRequired[Annotated[float, Field(ge=0, le=2)]]
+    firm_probability: NotRequired[Annotated[float, Field(ge=0, lt=1)]]
     least_high_grade: Share
     least_endocervix: Annotated[float, Field(ge=0, lt=1)]
 
@@ -43,6 +44,7 @@ class HeldOutNotes(TypedDict):
     high_grade: float
     low_grade: float
     firmness: float
+    is_whole: NotRequired[bool]
 
 
 @with_config(_CONFIG)

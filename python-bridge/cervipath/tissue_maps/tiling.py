@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import Tissue
+from cervipath.grading.evidence import Evidence
 from cervipath.grading.probabilities import decide_labels
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import Mask, TissueMask
@@ -49,32 +50,37 @@ def classify_tiles(
 ) -> Iterator[Labels]:
     """Every tile in reading order, at the model's finest step, with glass skipped."""
     step = model.finest_step
-    return _over_tiles(slide, model, mask, step, progress, partial(model.segment, slide))
+    return over_tiles(slide, model, mask, step, progress, partial(model.segment, slide))
 
 
 def map_probabilities(
     slide: Slide, model: TissueModel, mask: TissueMask, progress: Progress = no_progress
-) -> tuple[Shares, Detail]:
-    """Shape (`Tissue`, height, width), at the grading step, and 0 throughout on skipped glass.
+) -> tuple[Shares, Evidence | None, Detail]:
+    """Returns shares of shape (`Tissue`, height, width), at the grading step and 0 on skipped glass.
 
     Sharpness is measured on the way, so that the slide is read once.
     """
     step, tissue_of_class = model.grading_step, tissue_table(model)
     extent, detail = cell_extent(slide, model.pixel_size_um, step), Detail(slide)
     shares = np.zeros((len(Tissue), extent.height, extent.width), np.uint8)
+    blocks = extent.covering(model.block_cells)
+    planes = np.zeros((model.evidence_planes, blocks.height, blocks.width), np.float32)
 
     def work(tile: Region, wanted: Mask) -> None:
-        for box, inside in _boxes_round(tile, wanted, model.context_cells):
+        for box, inside in boxes_round(tile, wanted, model.context_cells):
             view = model.read(slide, box, step)
-            for tissue, values in zip(tissue_of_class, model.probabilities(view, inside), strict=False):
+            probabilities, evidence = model.mapped(view, inside)
+            for tissue, values in zip(tissue_of_class, probabilities, strict=False):
                 shares[tissue][box.slices][inside] += values
+            if evidence is not None:
+                planes[:, *box.covering(model.block_cells).slices] = evidence
             detail.add(slide, view, model.pixel_size_um)
 
-    list(_over_tiles(slide, model, mask, step, progress, work))
-    return shares, detail
+    list(over_tiles(slide, model, mask, step, progress, work))
+    return shares, model.evidence(shares, planes), detail
 
 
-def _boxes_round(tile: Region, wanted: Mask, context: int | None) -> list[tuple[Region, NDArray[np.bool_]]]:
+def boxes_round(tile: Region, wanted: Mask, context: int | None) -> list[tuple[Region, NDArray[np.bool_]]]:
     """Cut in two, again and again, while that saves more glass than the halves' context costs."""
     if not wanted.any():
         return []
@@ -93,10 +99,10 @@ def _boxes_round(tile: Region, wanted: Mask, context: int | None) -> list[tuple[
     if len(parts := min(cuts, key=cost)) == 1:
         return [(box, inside)]
     halves = ((part._replace(x=box.x + part.x, y=box.y + part.y), cells[part.slices]) for part in parts)
-    return [each for half in halves for each in _boxes_round(*half, context)]
+    return [each for half in halves for each in boxes_round(*half, context)]
 
 
-def _over_tiles(
+def over_tiles(
     slide: Slide,
     model: TissueModel,
     mask: TissueMask,
@@ -104,6 +110,7 @@ def _over_tiles(
     progress: Progress,
     work: Callable[[Region, Mask], Result],
 ) -> Iterator[Result]:
+    """Yields the result of the work on each tile and its tissue, in reading order."""
     cell_um = model.pixel_size_um * step
     tiles = list(cell_extent(slide, model.pixel_size_um, step).tiles(tile_size(step)))
     results = map_in_threads(lambda tile: work(tile, mask.sample(tile, cell_um, margin=True)), tiles)
