@@ -21,10 +21,6 @@ def train(
     start: Annotated[
         Path | None, typer.Option(metavar="FILE.onnx", help="An earlier network to go on from.")
     ] = None,
-    weights: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="A network's ImageNet weights. Default: the model hub's."),
-    ] = None,
     steps: Steps = None,
     preset: Annotated[str, typer.Option(metavar="FILE.json", help="A network's training settings.")] = "cpu",
     classes: Annotated[ClassSet, typer.Option(help="A forest's class set.")] = ClassSet.EIGHT,
@@ -53,7 +49,6 @@ def train(
             out=out,
             truth=truth,
             start=start,
-            weights=weights,
             preset=preset,
             steps=steps,
             pixel_size_um=pixel_size,

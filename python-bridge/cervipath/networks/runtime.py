@@ -65,8 +65,9 @@ class Network:
         self.inputs = {each.name: each.shape for each in self._session.get_inputs()}
         self.outputs = [each.name for each in self._session.get_outputs()]
 
-    def __call__(self, batch: NDArray) -> list[NDArray]:
-        outputs = self._session.run(None, {next(iter(self.inputs)): batch})
+    def __call__(self, batch: NDArray, names: list[str] | None = None) -> list[NDArray]:
+        """Returns the named outputs, or all."""
+        outputs = self._session.run(names, {next(iter(self.inputs)): batch})
         if not all(np.isfinite(each).all() for each in outputs):
             raise CervipathError(f"{self.name} gave a score that is not a number. Train it again.")
         return outputs

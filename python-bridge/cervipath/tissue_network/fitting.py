@@ -1,137 +1,140 @@
-"""Gradient descent on fields. Each step has its own seed, so a resumed run equals an unbroken one."""
+"""Fitting the heads to examples. Each is a logistic regression, so it takes a moment and needs no torch."""
 
-import time
-from collections.abc import Collection
-from pathlib import Path
-from typing import Any, NamedTuple
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax, softmax
 
-import torch
+from cervipath.domain.tissue import Tissue
+from cervipath.grading.evidence import BENIGN_LOG_ODDS, NO_EVIDENCE
+from cervipath.tissue_network.examples import AS_IT_IS, ATLAS, NO_BAG, Examples
+from cervipath.tissue_network.layout import ANATOMY_CLASSES, FEATURE_COUNT, anatomy_of
 
-from cervipath.networks.checkpoints import load_checkpoint, save_checkpoint
-from cervipath.networks.device import device, mixed_precision
-from cervipath.networks.optimising import averaging_copy, rate_share, update_average
-from cervipath.support.errors import CervipathError
-from cervipath.support.progress import Progress
-from cervipath.tissue_network.architecture import Segmenter
-from cervipath.tissue_network.batches import Batches
-from cervipath.tissue_network.fields import Field, Fields
-from cervipath.tissue_network.losses import batch_loss
-from cervipath.tissue_network.mining import Mined, mine
-from cervipath.tissue_network.recipe import NetworkRecipe
-
-_CHECKPOINT_INTERVAL_S = 20
-
-
-class Stage(NamedTuple):
-    title: str
-    images: Collection[int]
-    new: Collection[int]
-    """Those that the network has not seen, if it has seen any."""
-    steps: int
-    rate_share: float
-    mining_at: tuple[float, ...]
-    """As shares of the steps."""
+Line = NDArray[np.float32]
+"""A weight for each feature, and last the bias."""
+SILENT = np.append(np.zeros(FEATURE_COUNT, np.float32), np.float32(NO_EVIDENCE))
+"""A head that has seen no lesion."""
+_ROWS_AT_ONCE, _MOST_ROWS = 20_000, 30_000
+_EVEN_SHARE = 0.4
+"""Of a benign bag's weight. The rest goes to its most suspect rows."""
+_NEWTON_STEPS, _CLOSE_ENOUGH = 12, 1e-3
+_ANATOMY_STEPS = 60
+_ANATOMY_OF = np.array([anatomy_of(tissue) for tissue in Tissue])
 
 
-class Fitting:
-    def __init__(
-        self,
-        network: Segmenter,
-        store: Fields,
-        stage: Stage,
-        recipe: NetworkRecipe,
-        seed: int,
-        checkpoint: Path | None,
-    ) -> None:
-        self._network, self._store, self._stage, self._recipe = network.to(device()), store, stage, recipe
-        self._seed, self._checkpoint = seed, checkpoint
-        self._average = averaging_copy(network)
-        groups = [
-            {"params": [each for each in part.parameters() if each.requires_grad]}
-            for part in (network.backbone, network.decoder)
-        ]
-        self._optimiser = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
-        self._step, self._rounds = 0, list[list[Mined]]()
-        self._mistakes, self._lesions = list[Field](), list[Field]()
-
-    def run(self, progress: Progress) -> Segmenter:
-        """Returns a running average of the weights, which is steadier than the last step's."""
-        stage, saved_at = self._stage, time.monotonic()
-        if self._checkpoint and self._checkpoint.exists():
-            self._resume(self._checkpoint)
-        batches = self._batches()
-        while self._step < stage.steps:
-            if len(self._rounds) < sum(share * stage.steps <= self._step for share in stage.mining_at):
-                self._take(
-                    mine(
-                        self._average,
-                        self._store,
-                        stage.images,
-                        stage.new,
-                        (self._seed, self._step),
-                        progress,
-                    )
-                )
-                batches = self._batches()
-            progress(stage.title, self._step, stage.steps)
-            self._take_step(batches)
-            self._step += 1
-            if self._checkpoint and (
-                self._step == stage.steps or time.monotonic() - saved_at > _CHECKPOINT_INTERVAL_S
-            ):
-                weights = {"now": self._network.state_dict(), "average": self._average.state_dict()}
-                save_checkpoint(self._checkpoint, weights, self._optimiser, [self._step, self._rounds])
-                saved_at = time.monotonic()
-        progress(stage.title, stage.steps, stage.steps)
-        return self._average.eval()
-
-    def _take_step(self, batches: Batches) -> None:
-        recipe, steps = self._recipe, self._stage.steps
-        share = self._stage.rate_share * rate_share(self._step, steps)
-        for group, rate in zip(
-            self._optimiser.param_groups, (recipe.backbone_rate, recipe.decoder_rate), strict=True
-        ):
-            group["lr"] = share * rate
-        batch = batches.batch(self._seed, self._step, recipe.crop_px)
-        with mixed_precision():
-            logits = _in_fours(self._network.train(), torch.from_numpy(batch.rgb).to(device()))
-        loss = batch_loss(logits.float(), batch)
-        if not loss.isfinite():
-            raise CervipathError(f"Training diverged at step {self._step + 1}. Lower the learning rates.")
-        self._optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 2)
-        self._optimiser.step()
-        update_average(self._average, self._network, self._step, steps)
-
-    def _take(self, found: list[Mined]) -> None:
-        """Mistakes gather from round to round, but each slide's lesion is chosen afresh."""
-        self._rounds.append(found)
-        self._lesions = []
-        for each in found:
-            (self._lesions if each.is_lesion else self._mistakes).extend(self._store.add(*each))
-
-    def _batches(self) -> Batches:
-        fields = [each for each in self._store.all if each.image in self._stage.images]
-        return Batches(self._store, fields + self._lesions, self._mistakes, self._stage.new)
-
-    def _resume(self, path: Path) -> None:
-        rounds: list[Any]
-        (now, average), (self._step, rounds) = load_checkpoint(path, self._optimiser, "now", "average")
-        self._network.load_state_dict(now)
-        self._average.load_state_dict(average)
-        for found in rounds if self._step < self._stage.steps else ():
-            self._take([Mined(*each) for each in found])
+def scores(examples: Examples, line: Line) -> NDArray[np.float32]:
+    """Returns each row's score, as grading would pool it."""
+    sums = np.empty(len(examples), np.float32)
+    for first in range(0, len(examples), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        sums[rows] = examples.features[rows].astype(np.float32) @ line[:-1] + line[-1]
+    return examples.trust * sums + (1 - examples.trust) * np.float32(BENIGN_LOG_ODDS)
 
 
-def _in_fours(network: Segmenter, rgb: torch.Tensor) -> torch.Tensor:
-    """Fields are joined two by two. Alone, every cell would be near an edge, as few are on a whole slide."""
-    side = rgb.shape[1]
-    logits = network(rgb.view(-1, 2, 2, side, side, 3).transpose(2, 3).reshape(-1, 2 * side, 2 * side, 3))
-    planes, cells = logits.shape[1], logits.shape[2] // 2
-    return (
-        logits.unflatten(3, (2, cells))
-        .unflatten(2, (2, cells))
-        .permute(0, 2, 4, 1, 3, 5)
-        .reshape(-1, planes, cells, cells)
+def fit_head(examples: Examples, guess: Line, penalty: float, rounds: int) -> tuple[Line, Examples]:
+    """Returns a head, and the rows that it rests on, each with the weight that it had.
+
+    A bag's weight goes to the rows that the head finds most suspect, so the two are settled by turns.
+    `guess` ranks the rows at first.
+    """
+    own = examples.labels[examples.sources != ATLAS]
+    if own.all() or not own.any():
+        return SILENT, thinned(examples.unbagged(_shared_out(examples, guess)), _MOST_ROWS)
+    line, weights = guess, _shared_out(examples, guess)
+    for turn in range(rounds):
+        # Half of the last weights stay, or a benign slide's mistakes would come and go.
+        weights = (weights + _shared_out(examples, line)) / 2 if turn else weights
+        chosen = thinned(examples.unbagged(weights), _MOST_ROWS)
+        line = _newton(chosen, line if turn else np.zeros_like(line), penalty)
+    return line, chosen
+
+
+def thinned(examples: Examples, most: int, interest: NDArray | float = 1) -> Examples:
+    """Returns at most so many rows, reweighted to stand for all. Heavy and interesting ones are kept first.
+
+    This is priority sampling (Duffield, Lund and Thorup, 2007).
+    """
+    if len(examples) <= most:
+        return examples
+    worth = examples.weights * interest + 1e-12
+    priorities = worth / (1 - np.random.default_rng(0).random(len(examples)))
+    order = np.argpartition(-priorities, most)
+    kept = np.sort(order[:most])
+    return examples[kept].unbagged(
+        examples.weights[kept] * np.maximum(1, priorities[order[most]] / worth[kept])
     )
+
+
+def _shared_out(examples: Examples, line: Line) -> NDArray[np.float32]:
+    """Returns each row's share of its bag's weight."""
+    bags = np.unique(examples.bags, return_inverse=True)[1]
+    odds = np.exp(np.clip(scores(examples, line), -30, 30), dtype=np.float64)
+    shares, even = odds / np.bincount(bags, odds)[bags], 1 / np.bincount(bags)[bags]
+    shares = np.where(examples.labels, shares, _EVEN_SHARE * even + (1 - _EVEN_SHARE) * shares)
+    return np.where(examples.bags == NO_BAG, examples.weights, examples.weights * shares).astype(np.float32)
+
+
+def _newton(examples: Examples, line: Line, penalty: float) -> Line:
+    """Returns the best line. The lab's lesional and benign examples weigh the same in all."""
+    truth, is_own = examples.labels, examples.sources != ATLAS
+    totals = np.bincount(truth[is_own], examples.weights[is_own], minlength=2) + 1e-6
+    weights = (examples.weights * np.where(is_own, totals.mean() / totals[truth], 1)).astype(np.float32)
+    inputs = _with_ones(examples) * examples.trust[:, None]
+    offsets = (1 - examples.trust) * np.float32(BENIGN_LOG_ODDS)
+    penalties = np.append(np.full(FEATURE_COUNT, 2 * penalty), 0.01)
+
+    def loss(line: Line) -> float:
+        logits = inputs @ line + offsets
+        return float(weights @ (np.logaddexp(0, logits) - truth * logits) + penalties @ line**2 / 2)
+
+    for _ in range(_NEWTON_STEPS):
+        chances = expit(inputs @ line + offsets)
+        slope = (weights * (chances - truth)) @ inputs + penalties * line
+        scaled = inputs * np.sqrt(weights * chances * (1 - chances))[:, None]
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalties), slope).astype(np.float32)
+        before = loss(line)
+        line = next((line - step / 2**n for n in range(20) if loss(line - step / 2**n) <= before), line)
+        if slope @ step < _CLOSE_ENOUGH * before:
+            break
+    return line
+
+
+def fit_anatomy(examples: Examples, penalty: float) -> NDArray[np.float32]:
+    """Returns a line for each anatomy class, to add to the built-in model's logits.
+
+    Painted blocks pull it towards their class, and the others hold it to what it says already.
+    """
+    lines, is_painted = (
+        np.zeros((ANATOMY_CLASSES, FEATURE_COUNT + 1), np.float32),
+        examples.labels != AS_IT_IS,
+    )
+    if not is_painted.any():
+        return lines
+    inputs, logits, weights = (
+        _with_ones(examples),
+        examples.logits.astype(np.float32),
+        examples.weights[:, None],
+    )
+    wanted = softmax(logits, axis=1)
+    wanted[is_painted] = np.eye(ANATOMY_CLASSES)[_ANATOMY_OF[examples.labels[is_painted]]]
+
+    def loss(flat: NDArray) -> tuple[float, NDArray]:
+        logs = log_softmax(logits + inputs @ flat.reshape(lines.shape).T.astype(np.float32), axis=1)
+        slope = (weights * (np.exp(logs) - wanted)).T @ inputs
+        return penalty * flat @ flat - float(
+            np.sum(weights * wanted * logs)
+        ), slope.ravel() + 2 * penalty * flat
+
+    best = minimize(loss, lines.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _ANATOMY_STEPS})
+    return best.x.reshape(lines.shape).astype(np.float32)
+
+
+def anatomy_classes(examples: Examples, lines: NDArray[np.float32]) -> NDArray[np.intp]:
+    """Returns each row's class, with the correction."""
+    return np.argmax(examples.logits + _with_ones(examples) @ lines.T, axis=1)
+
+
+def _with_ones(examples: Examples) -> NDArray[np.float32]:
+    inputs = np.ones((len(examples), FEATURE_COUNT + 1), np.float32)
+    inputs[:, :-1] = examples.features
+    return inputs

@@ -1,46 +1,54 @@
-"""From painted and diagnosed images to a calibrated network.
+"""From diagnosed and painted images to a calibrated network.
 
-Some patients are held out at first, and their scores set the calibration. A short second stage then
-learns from them too, so that no correction is wasted. With `start`, the earlier network is the first stage.
+Only the heads are trained, so the anatomy cannot decay. Each patient is also scored by heads that were
+fitted without them, which sets the calibration.
 """
 
-import hashlib
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
+from scipy.special import expit
 
-from cervipath.domain.diagnosis import Diagnosis
 from cervipath.domain.tissue import Tissue
 from cervipath.evaluation.splits import grouped_folds
 from cervipath.grading.calibration import from_log_odds, log_odds
-from cervipath.grading.operating_point import shifted
-from cervipath.networks.device import device
+from cervipath.grading.operating_point import Score, shifted
+from cervipath.support.errors import CervipathError
+from cervipath.support.files import check_folder
 from cervipath.support.progress import Progress, no_progress
-from cervipath.support.threads import usable_cores
 from cervipath.support.version import __version__
 from cervipath.tissue_maps.held_out import (
     calibration_notes,
     fitted_notes,
+    is_region,
     score_held_out,
     stored_scores,
     strata,
 )
-from cervipath.tissue_maps.notes import FORMAT_VERSION, Notes
-from cervipath.tissue_maps.painted import Painted, TrainingImage, paint, training_notes, unused_annotations
-from cervipath.tissue_network.architecture import Segmenter, weights_file
-from cervipath.tissue_network.export import exported, trainable
-from cervipath.tissue_network.fields import Fields
-from cervipath.tissue_network.fitting import Fitting, Stage
-from cervipath.tissue_network.held_out_accuracy import stroke_accuracy
-from cervipath.tissue_network.mining import score_pictures
-from cervipath.tissue_network.model import PIXEL_SIZE_UM, Header, TissueNetwork
+from cervipath.tissue_maps.notes import FORMAT_VERSION, LearntClass, Notes
+from cervipath.tissue_maps.painted import TrainingImage, paint, training_notes, unused_annotations
+from cervipath.tissue_network.examples import ANATOMY_LESSON, ATLAS, Examples, Lessons, gathered
+from cervipath.tissue_network.fitting import (
+    SILENT,
+    Line,
+    anatomy_classes,
+    fit_anatomy,
+    fit_head,
+    scores,
+    thinned,
+)
+from cervipath.tissue_network.layout import PIXEL_SIZE_UM, Head, anatomy_of
+from cervipath.tissue_network.model import TissueNetwork, anatomy_model
+from cervipath.tissue_network.reading import Archive, source_of
 from cervipath.tissue_network.recipe import NetworkRecipe
-from cervipath.tissue_network.sufficiency import check_enough, high_grade_images, missing
+from cervipath.tissue_network.stored import Heads, heads_of, memory_of, with_heads
+from cervipath.tissue_network.strokes import truth_for
+from cervipath.tissue_network.sufficiency import check_enough
 
-_MOST_ANCHORS = 96
+DOUBTS = {Head.FOCUS: 1.0, Head.ANY_TISSUE: 1.0}
+"""Taken from these heads' scores, which are less sure than those of a whole window of epithelium."""
+_MOST_ANATOMY_ROWS = 25_000
 
 
 def train(
@@ -49,141 +57,197 @@ def train(
     seed: int = 0,
     *,
     start: TissueNetwork | None = None,
-    weights: Path | None = None,
     checkpoints: Path | None = None,
     progress: Progress = no_progress,
 ) -> TissueNetwork:
-    """Unfinished work is kept in the folder `checkpoints`, from which the same call carries on."""
+    """Returns the built-in network, or `start`, with the grade learnt.
+
+    The search of each slide is kept in the folder `checkpoints`, from which the same call carries on.
+    """
+    start = start or anatomy_model()
+    if not start.has_heads:
+        raise CervipathError(
+            f"{start.name} is from Cervipath 0.3. It still grades, but would forget if it were taught. "
+            "Train a new network on your slides and their diagnoses, without --start."
+        )
     unused = unused_annotations(images)
     usable, painted = paint(images, PIXEL_SIZE_UM)
-    torch.set_num_threads(usable_cores())
-    with closing(Fields(usable, painted, recipe.most_fields, checkpoints)) as store:
-        terms = store.gather(seed, progress), recipe, seed, start and start.sha256, weights, __version__
-        lesions = {each.case or at: at for at, each in enumerate(usable) if each.diagnosis == Diagnosis.HSIL}
-        serious = set(lesions.values())
-        check_enough(store.all, serious, start)
-        key = hashlib.sha256(repr(terms).encode()).hexdigest()[:16]
-        run = _Run(store, painted, recipe, seed, checkpoints and checkpoints / key, progress)
-        model = run.continued(start or run.first_stage(weights))
+    if not start.knows_grade:
+        check_enough(usable, painted)
+    if checkpoints:
+        check_folder(checkpoints)
+    run = _Training(Archive(usable, painted, recipe, seed, progress), start, checkpoints)
     notes = training_notes(usable, painted, PIXEL_SIZE_UM)
-    notes["lessons"] = (start.notes.get("lessons", {}) if start else {}) | {
-        each.name: each.lesson_digest for each in usable
-    }
-    if start:
+    if start.knows_grade:
         notes.update(_with_earlier(notes, start.notes))
-    notes["seed"], notes["unused_annotations"] = seed, unused
-    return model.with_notes(**notes)
+    notes.update(run.held_out_notes())
+    notes.update({"seed": seed, "unused_annotations": unused, "recipe": "network"})
+    return run.network(run.heads, notes, run.memory())
 
 
-class _Run:
-    def __init__(
-        self,
-        store: Fields,
-        painted: list[Painted],
-        recipe: NetworkRecipe,
-        seed: int,
-        checkpoint: Path | None,
-        progress: Progress,
-    ) -> None:
-        self._store, self._painted, self._recipe = store, painted, recipe
-        self._seed, self._checkpoint, self._progress = seed, checkpoint, progress
+class _Training:
+    def __init__(self, archive: Archive, start: TissueNetwork, cache: Path | None) -> None:
+        self._archive, self._start, self._recipe = archive, start, archive.recipe
+        self._earlier = heads_of(start)
+        # An image that is given again is learnt afresh, since its diagnosis or strokes may have changed.
+        self._remembered = _without(memory_of(start), [source_of(each) for each in archive.images])
+        known = gathered([self._remembered.items(), archive.strokes(start).items()])
+        corrected = np.vstack([self._earlier[: len(Head)], self._anatomy(known)])
+        found = archive.diagnoses(self.network(corrected), self._earlier[Head.LESION], known, cache)
+        self._lessons = gathered([known.items(), found.items()])
+        lines, self._rested_on = self._fitted(self._lessons)
+        if lines[Head.LESION] is SILENT:
+            raise CervipathError(
+                "No squamous epithelium was found on the HSIL images, or none on the others. "
+                "Check them with `cervipath measure`, and check their pixel size."
+            )
+        self.heads = np.vstack([*lines, corrected[len(Head) :]])
 
-    def first_stage(self, weights: Path | None) -> TissueNetwork:
-        recipe, store = self._recipe, self._store
-        groups = [each.group for each in store.images]
-        folds = grouped_folds(groups, recipe.held_out_folds, self._seed, strata(store.images, self._painted))
-        choices = (
-            set(np.flatnonzero(folds != fold).tolist()) for fold in reversed(range(recipe.held_out_folds))
-        )
-        learnt = next(
-            (rest for rest in choices if not missing([each for each in store.all if each.image in rest])),
-            set(range(len(groups))),
-        )
-        torch.manual_seed(self._seed)
-        network = Segmenter(recipe.backbone, recipe.imagenet, weights and weights_file(weights))
-        steps = int(np.clip(recipe.steps_per_field * len(store.all), recipe.fewest_steps, recipe.most_steps))
-        network = self._fitted(network, Stage("Training", learnt, (), steps, 1, (0.3, 0.6)), "first")
-        notes: Notes = {"training_slides": [store.images[index].name for index in learnt]}
-        return self._exported(network, notes, (), 0)
-
-    def continued(self, earlier: TissueNetwork) -> TissueNetwork:
-        recipe, store, images = self._recipe, self._store, self._store.images
-        known = set(earlier.notes.get("training_slides", ()))
-        new = {index for index, image in enumerate(images) if image.name not in known}
-        seen = {image.group for image in images if image.name in known}
-        unseen = {index for index in new if images[index].group not in seen}
-        taught = earlier.notes.get("lessons", {})
-        new |= {
-            at for at, each in enumerate(images) if taught.get(each.name) not in (None, each.lesson_digest)
-        }
-        scores = score_held_out(
-            [(images[i], self._painted[i], earlier) for i in sorted(unseen)], self._progress
-        )
-        notes = fitted_notes([*stored_scores(earlier.notes), *scores], earlier.default_calibration)
-        if "calibration" in earlier.notes and not any(each.diagnosis.is_high_grade for each in scores):
-            notes.update(calibration_notes(earlier.calibration))
-        notes["classes"] = stroke_accuracy(earlier, store, unseen)
-
-        network = trainable(earlier).to(device())
-        before = self._lesion_scores(network, new)
-        steps = recipe.continuing_steps
-        stage = Stage(
-            "Training on everything", range(len(images)), new, steps, recipe.continuing_rate_share, (0, 0.5)
-        )
-        network = self._fitted(network, stage, "second")
-        model = self._exported(network, notes, earlier.header.tissues, earlier.header.high_grade_images)
-        # Being taught benign tissue makes a network shyer of HSIL too, and its operating point must follow.
-        drop = min(0.0, self._lesion_scores(network, new) - before)
-        kept = [
-            {**each, "high_grade": round(float(from_log_odds(log_odds(each["high_grade"]) + drop)), 4)}
-            for each in notes["held_out"]
-        ]
-        return model.with_notes(**{**calibration_notes(shifted(model.calibration, drop)), "held_out": kept})  # type: ignore[arg-type]
-
-    def _lesion_scores(self, network: Segmenter, new: set[int]) -> float:
-        """The lower quartile, in log odds, over HSIL that the earlier network had learnt, if there is any."""
-        lesions = [
-            each
-            for each in self._store.all
-            if Tissue.HSIL in each.painted
-            or (each.shows_diagnosis and each.diagnosis and each.diagnosis.is_high_grade)
-        ]
-        lesions = [each for each in lesions if each.image not in new] or lesions
-        chosen = lesions[:: len(lesions) // _MOST_ANCHORS + 1]
-        scores = score_pictures(network, (self._store.load(each)[0] for each in chosen))[:, 0]
-        return float(np.quantile(log_odds(scores), 0.25)) if chosen else 0.0
-
-    def _fitted(self, network: Segmenter, stage: Stage, name: str) -> Segmenter:
-        checkpoint = self._checkpoint and self._checkpoint.with_suffix(f".{name}.safetensors")
-        seed = 2 * self._seed + (name == "second")
-        return Fitting(network, self._store, stage, self._recipe, seed, checkpoint).run(self._progress)
-
-    def _exported(
-        self, network: Segmenter, notes: Notes, tissues: Sequence[Tissue], high_grade: int
+    def network(
+        self, heads: Heads, notes: Notes | None = None, memory: Lessons | None = None
     ) -> TissueNetwork:
-        """It gives only the classes that it, or the network that it continues, was taught."""
-        fields = self._store.all
-        learnt = {
-            Tissue.HSIL,
-            Tissue.EXOCERVIX,
-            Tissue.GLASS,
-            *tissues,
-            *(Tissue(t) for each in fields for t in each.painted),
-        }
-        if any(image.diagnosis == Diagnosis.LSIL for image in self._store.images):
-            learnt.add(Tissue.LSIL)
-        header = Header(
-            backbone=network.backbone_name,
-            tissues=tuple(sorted(learnt)),
-            margin_px=self._recipe.margin_px,
-            high_grade_images=max(high_grade, len(high_grade_images(fields))),
+        """Returns a network with these heads."""
+        doubted = heads.copy()
+        for head, doubt in DOUBTS.items():
+            doubted[head, -1] -= doubt
+        header = self._start.header.model_dump(mode="json") | {"knows_grade": True}
+        stamp = {"format_version": FORMAT_VERSION, "version": __version__}
+        return with_heads(self._start.to_bytes(), doubted, {**(notes or {}), **header, **stamp}, memory)
+
+    def memory(self) -> Lessons:
+        """Returns a sample of all that was learnt, with most of the examples that were hard."""
+        kept, most = {}, self._recipe.remembered
+        for lesson, examples in (self._rested_on | {ANATOMY_LESSON: self._lessons[ANATOMY_LESSON]}).items():
+            own, errors = examples[examples.sources != ATLAS], np.ones(1)
+            if lesson != ANATOMY_LESSON:
+                errors = np.abs(expit(scores(own, self.heads[lesson])) - own.labels)
+            atlas = self._remembered[lesson][self._remembered[lesson].sources == ATLAS]
+            kept[lesson] = Examples.joined([atlas, thinned(own, most, 0.1 + errors)])
+        return kept
+
+    def held_out_notes(self) -> Notes:
+        """Returns the calibration, and each class's accuracy, from patients left out in turn."""
+        archive, count = self._archive, self._recipe.held_out_folds
+        folds = grouped_folds(
+            [each.group for each in archive.images],
+            count,
+            archive.seed,
+            strata(archive.images, archive.painted),
         )
-        notes = {**notes, "format_version": FORMAT_VERSION, "version": __version__, "recipe": "network"}
-        return exported(network, header, notes, self._store.load(fields[0])[0])
+        tested, right, models = np.zeros(len(Tissue)), np.zeros(len(Tissue)), {}
+        for done, fold in enumerate(np.unique(folds).tolist()):
+            archive.progress("Fitting", done, len(np.unique(folds)))
+            left_out = [
+                source_of(image) for image, each in zip(archive.images, folds, strict=True) if each == fold
+            ]
+            lessons = _without(self._lessons, left_out)
+            lines, _ = self._fitted(lessons)
+            if lines[Head.LESION] is not SILENT:
+                heads = np.vstack([*lines, self._anatomy(lessons)])
+                models[fold] = self.network(heads)
+                for tissue, outcomes in _stroke_outcomes(self._lessons, left_out, heads).items():
+                    tested[tissue], right[tissue] = (
+                        tested[tissue] + len(outcomes),
+                        right[tissue] + outcomes.sum(),
+                    )
+        unseen = [
+            (archive.images[at], archive.painted[at], models[folds[at]])
+            for at in self._to_score()
+            if folds[at] in models
+        ]
+        notes = self._calibration(score_held_out(unseen, archive.progress))
+        notes["classes"] = {}
+        for tissue in Tissue:
+            if slides := sum(tissue in each for each in archive.painted):
+                accuracy = float(right[tissue] / tested[tissue]) if tested[tissue] else None
+                notes["classes"][tissue.label] = LearntClass(slides=slides, held_out_accuracy=accuracy)
+        return notes
+
+    def _fitted(self, lessons: Lessons) -> tuple[list[Line], Lessons]:
+        """Returns a line for each head, and the weighted examples that each rests on."""
+        lines, rested_on = list[Line](), {}
+        for head in Head:
+            guess = (
+                np.zeros_like(SILENT)
+                if head == Head.LOW_GRADE
+                else lines[0]
+                if lines
+                else self._earlier[head]
+            )
+            rounds = 1 if head == Head.HIGH_GRADE_CELLS else self._recipe.rounds
+            line, rested_on[int(head)] = fit_head(lessons[head], guess, self._recipe.penalty, rounds)
+            lines.append(line)
+        return lines, rested_on
+
+    def _anatomy(self, lessons: Lessons) -> Heads:
+        return fit_anatomy(thinned(lessons[ANATOMY_LESSON], _MOST_ANATOMY_ROWS), self._recipe.anatomy_penalty)
+
+    def _is_afresh(self) -> bool:
+        """Returns whether every image that `start` learnt from is given again."""
+        return all((each.sources == ATLAS).all() for each in self._remembered.values())
+
+    def _to_score(self) -> list[int]:
+        """Returns the images of patients who have no score yet, with a limit on whole slides."""
+        images, known = (
+            self._archive.images,
+            set() if self._is_afresh() else set(self._start.notes.get("training_slides", ())),
+        )
+        scored = {image.group for image in images if image.name in known}
+        chosen, whole = [], set[str]()
+        for index in np.random.default_rng(self._archive.seed).permutation(len(images)).tolist():
+            with images[index].open() as slide:
+                is_quick = is_region(slide) or not images[index].diagnosis
+            is_serious = bool((diagnosis := images[index].diagnosis) and diagnosis.is_high_grade)
+            group = images[index].group
+            if group not in scored and (
+                is_quick
+                or group in whole
+                or len(whole) < self._recipe.most_held_out_slides * (1 if is_serious else 0.7)
+            ):
+                chosen.append(index)
+                whole |= set() if is_quick else {group}
+        return sorted(chosen)
+
+    def _calibration(self, new: list[Score]) -> Notes:
+        default = TissueNetwork.default_calibration
+        if self._is_afresh():
+            return fitted_notes(new, default)
+        # Being taught benign tissue makes a network shyer of HSIL too, and its operating point must follow.
+        lesions = self._remembered[Head.LESION][self._remembered[Head.LESION].labels > 0]
+        moves = scores(lesions, self.heads[Head.LESION]) - scores(lesions, self._earlier[Head.LESION])
+        drop = min(0.0, float(np.average(moves, weights=lesions.weights))) if len(lesions) else 0.0
+        earlier = [
+            each._replace(high_grade=round(float(from_log_odds(log_odds(each.high_grade) + drop)), 4))
+            for each in stored_scores(self._start.notes)
+        ]
+        notes = fitted_notes([*earlier, *new], default)
+        if not any(each.diagnosis.is_high_grade for each in new):
+            notes.update(calibration_notes(shifted(self._start.calibration, drop)))
+        return notes
+
+
+def _without(lessons: Lessons, sources: Collection[int]) -> Lessons:
+    numbers = np.array(list(sources), np.uint64)
+    return {lesson: each[~np.isin(each.sources, numbers)] for lesson, each in lessons.items()}
+
+
+def _stroke_outcomes(lessons: Lessons, sources: Collection[int], heads: Heads) -> dict[Tissue, np.ndarray]:
+    """Returns, by class, whether each painted block of these images is labelled rightly."""
+    blocks = lessons[ANATOMY_LESSON][
+        np.isin(lessons[ANATOMY_LESSON].sources, np.array(list(sources), np.uint64))
+    ]
+    classes, outcomes = anatomy_classes(blocks, heads[len(Head) :]), {}
+    for tissue in Tissue:
+        own = blocks.labels == tissue
+        outcomes[tissue] = classes[own] == anatomy_of(tissue)
+        for head in Head.HIGH_GRADE_CELLS, Head.LOW_GRADE:
+            if (truth := truth_for(head, tissue)) is not None:
+                outcomes[tissue] &= (scores(blocks[own], heads[head]) > 0) == truth
+    return outcomes
 
 
 def _with_earlier(notes: Notes, earlier: Notes) -> Notes:
-    """The network still knows the slides that it learnt before, and how they look."""
+    """Returns notes by which the network still knows the slides that it learnt before, and how they look."""
     ranges = dict(notes["appearance"])
     for name, (low, high) in earlier.get("appearance", {}).items():
         ranges[name] = [min(low, ranges.get(name, [low])[0]), max(high, ranges.get(name, [high])[-1])]

@@ -14,7 +14,7 @@ from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import FileInput, Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.support.progress import Progress, no_progress
-from cervipath.tissue_maps.model import TissueModel, tissue_table
+from cervipath.tissue_maps.model import TissueModel, check_fit
 from cervipath.workflows.grading import grade_slide, margins_beside
 from cervipath.workflows.inputs import loaded
 from cervipath.workflows.outlines import grade_outlines
@@ -61,7 +61,7 @@ def grade_inputs(
     resources: Resources = _ALL_CORES,
 ) -> list[SummaryRow]:
     if classifier:
-        tissue_table(classifier)
+        check_fit(classifier)
     job = CohortJob(
         kind=GRADES,
         stage="Grading slides",

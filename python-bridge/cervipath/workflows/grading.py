@@ -13,7 +13,7 @@ from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.version import __version__
 from cervipath.tissue_maps.assessing import assess
-from cervipath.tissue_maps.model import TissueModel, check_colours, tissue_table
+from cervipath.tissue_maps.model import TissueModel, check_colours, check_fit
 from cervipath.workflows.finishing import finish
 from cervipath.workflows.inputs import loaded, opened
 from cervipath.workflows.tissue_models import load_classifier
@@ -35,7 +35,7 @@ def grade_slide(
     Margins are measured if `annotations` has any or, by default, `<stem>.geojson` beside the slide.
     """
     model = loaded(classifier, load_classifier)
-    tissue_table(model)
+    check_fit(model)
     with opened(slide, pixel_size_um, model.notes.get("icc", False)) as source:
         _check_resolution(source, model)
         check_colours(source, model)

@@ -26,17 +26,17 @@ from cervipath.workflows.tissue_models import load_classifier
 
 NETWORK = "network"
 """In place of a forest's feature recipe."""
+_MOST_ROUNDS = 12
 
 
 @dataclass(frozen=True)
 class Method:
-    """What to train. The last four are for a network."""
+    """What to train. The last three are for a network."""
 
     features: str = "texture"
     classes: int = 8
     seed: int = 0
     start: TissueModel | None = None
-    weights: Path | None = None
     preset: PathLike = "cpu"
     steps: int | None = None
 
@@ -44,17 +44,12 @@ class Method:
         if self.seed < 0:
             raise CervipathError(f"The seed is {self.seed}. Give a whole number from 0 up.")
         if self.features == NETWORK:
-            from cervipath.networks.extras import require_extra
-
-            require_extra("train", "Training a network")
             if self.classes != 8:
                 raise CervipathError("A network learns the eight classes. Leave out --classes.")
             if self.start and self.start.suffix != ".onnx":
                 raise CervipathError(f"{self.start.name} is a forest. Give --start an earlier network.")
-        elif self.start or self.weights or self.steps or self.preset != "cpu":
-            raise CervipathError(
-                "--start, --weights, --steps and --preset are for a network. End --out in .onnx."
-            )
+        elif self.start or self.steps or self.preset != "cpu":
+            raise CervipathError("--start, --steps and --preset are for a network. End --out in .onnx.")
         else:
             from cervipath.forest.recipes import load_recipe
 
@@ -77,14 +72,13 @@ class Method:
 
         recipe = NetworkRecipe.load(str(self.preset))
         if self.steps is not None:
-            recipe = recipe.with_steps(self.steps, continuing=self.start is not None)
+            recipe = recipe.but(rounds=min(self.steps, _MOST_ROUNDS))
         start = self.start if isinstance(self.start, TissueNetwork) else None
         return train(
             images,
             recipe,
             self.seed,
             start=start,
-            weights=self.weights,
             checkpoints=checkpoints,
             progress=progress,
         )
@@ -98,7 +92,6 @@ def train_classifier(
     out: PathLike | None = None,
     truth: PathLike | None = None,
     start: TissueModel | PathLike | None = None,
-    weights: PathLike | None = None,
     preset: PathLike = "cpu",
     steps: int | None = None,
     pixel_size_um: float | None = None,
@@ -123,7 +116,7 @@ def train_classifier(
         raise CervipathError(f"--features {features} is for the other kind of model. Leave it out.")
     earlier = None if start is None else loaded(start, load_classifier)
     recipe = NETWORK if wants_network else features or "texture"
-    method = Method(recipe, classes, seed, earlier, None if weights is None else Path(weights), preset, steps)
+    method = Method(recipe, classes, seed, earlier, preset, steps)
     images = find_inputs(inputs, pixel_size_um, images_in)
     for image in images:
         image.icc = image.icc or icc
@@ -165,9 +158,10 @@ def train_on(
     ]
     used = {each.name for each in images}
     icc_examples = {each.icc: each.name for each in inputs if each.name in used}
-    if not any(each.annotations for each in images):
+    if not any(each.annotations or method.features == NETWORK for each in images):
         raise CervipathError(
-            "None of the images has annotations. In QuPath, annotate and save them. Outside a project, use "
+            "None of the images has annotations. A network (--out FILE.onnx) needs only diagnoses, "
+            "given with --truth. Otherwise annotate and save them in QuPath. Outside a project, use "
             "File > Export objects as GeoJSON, and save <stem>.geojson beside the image."
         )
     if bare := sorted({each.name for each in inputs} - {each.name for each in images}):

@@ -1,0 +1,126 @@
+"""What a diagnosis teaches: that no place of a benign slide is HSIL, and that some place of another is.
+
+It says nothing of anatomy, so it reaches only the heads of grade.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from cervipath.domain.diagnosis import Diagnosis
+from cervipath.domain.region import Region
+from cervipath.grading.evidence import Window
+from cervipath.slides.slide import Slide
+from cervipath.tissue_network.examples import NO_BAG, Examples, number_for
+from cervipath.tissue_network.layout import POOLING, Head
+from cervipath.tissue_network.model import TissueNetwork
+from cervipath.tissue_network.views import (
+    UNPAINTED,
+    Picture,
+    Seen,
+    as_crumbs,
+    disc_from,
+    read_picture,
+    see,
+    surroundings,
+    varied,
+    with_disc,
+)
+
+WEIGHTS: dict[Head, dict[Diagnosis, float]] = {
+    Head.LESION: {Diagnosis.INVASIVE: 0.2, Diagnosis.HSIL: 1, Diagnosis.LSIL: 1, Diagnosis.NORMAL: 1},
+    Head.FOCUS: {Diagnosis.INVASIVE: 0.2, Diagnosis.HSIL: 1, Diagnosis.LSIL: 1, Diagnosis.NORMAL: 1},
+    Head.ANY_TISSUE: {Diagnosis.INVASIVE: 1, Diagnosis.HSIL: 1, Diagnosis.LSIL: 1, Diagnosis.NORMAL: 1},
+    Head.LOW_GRADE: {Diagnosis.HSIL: 0.3, Diagnosis.LSIL: 1, Diagnosis.NORMAL: 1},
+    Head.HIGH_GRADE_CELLS: {Diagnosis.HSIL: 0.5, Diagnosis.LSIL: 0.5, Diagnosis.NORMAL: 0.5},
+}
+"""How much an image of each diagnosis teaches each head. Carcinoma is full of stroma and necrosis."""
+_WINDOWS_A_VIEW = {Head.LESION: 4, Head.FOCUS: 8, Head.ANY_TISSUE: 4, Head.LOW_GRADE: 3}
+_CELLS, _CELLS_A_VIEW = Window(3, 0), 5
+_DISC_WEIGHT, _CRUMB_WEIGHT = 0.5, 0.2
+
+
+class Diagnosed(NamedTuple):
+    """An image as the heads know it."""
+
+    diagnosis: Diagnosis
+    source: int
+    lesion: int
+    """The same for the slides of a case, whose lesion need be on only one."""
+
+    def truth(self, head: Head) -> bool:
+        return self.diagnosis != Diagnosis.NORMAL if head == Head.LOW_GRADE else self.diagnosis.is_high_grade
+
+    def bag(self, head: Head, *part: object) -> int:
+        return number_for(self.lesion if self.truth(head) else self.source, *part)
+
+
+class Host(NamedTuple):
+    """Normal epithelium for discs to be set into."""
+
+    picture: Picture
+    seen: Seen
+
+
+def plain_picture(slide: Slide, place: Region) -> Picture:
+    """Returns a place with no strokes on it."""
+    return read_picture(slide, place, np.full(surroundings(slide, place)[:1:-1], UNPAINTED, np.uint8))
+
+
+def place_lessons(
+    slide: Slide,
+    places: Sequence[Region],
+    image: Diagnosed,
+    model: TissueNetwork,
+    hosts: Sequence[Host],
+    views: int,
+    random: Generator,
+) -> Iterator[tuple[int, Examples]]:
+    """Yields the examples of an image's places, of which the first is the most suspect."""
+    for rank, place in enumerate(places):
+        picture = plain_picture(slide, place)
+        plain = see(model, picture)
+
+        def lessons(seen: Seen, heads: Sequence[Head], weight: float, view: object, rank: int = rank) -> list:
+            return [
+                (head, _examples(seen, head, image, weight, view, rank, len(places), random))
+                for head in heads
+                if image.diagnosis in WEIGHTS[head]
+                and not (head == Head.HIGH_GRADE_CELLS and rank and image.truth(head))
+            ]
+
+        for view in range(views):
+            yield from lessons(
+                see(model, varied(picture, random)) if view else plain, list(Head), 1 / views, view
+            )
+        # Benign tissue is cut up too, or a seam would mean HSIL.
+        if hosts and (disc := disc_from(picture, plain)) is not None:
+            inset = with_disc(*hosts[int(random.integers(len(hosts)))], disc)
+            yield from lessons(see(model, varied(inset, random)), [Head.FOCUS], _DISC_WEIGHT, "disc")
+        if crumbs := as_crumbs(picture, plain, random):
+            yield from lessons(see(model, varied(crumbs, random)), [Head.LESION], _CRUMB_WEIGHT, "crumbs")
+
+
+def _examples(
+    seen: Seen,
+    head: Head,
+    image: Diagnosed,
+    weight: float,
+    view: object,
+    rank: int,
+    places: int,
+    random: Generator,
+) -> Examples:
+    """A lesional image's places share a bag. Each of a benign one's has its own, since all are benign."""
+    truth, weight = image.truth(head), weight * WEIGHTS[head][image.diagnosis]
+    weight *= min(places, 2) if truth else places**-0.4
+    if head == Head.HIGH_GRADE_CELLS:
+        squamous = seen.weights[Head.LESION]
+        features, _ = seen.pooled(squamous, _CELLS, seen.centres(squamous, _CELLS_A_VIEW, random))
+        return Examples.of(features, truth, weight / _CELLS_A_VIEW, image.source, bag=NO_BAG)
+    centres = seen.centres(seen.weights[head], _WINDOWS_A_VIEW[head], random)
+    features, trust = seen.pooled(seen.weights[head], POOLING[head].window, centres)
+    bag = image.bag(head, view, None if truth else rank)
+    return Examples.of(features, truth, weight, image.source, trust=trust, bag=bag)
