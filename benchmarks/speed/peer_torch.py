@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import openslide
 import torch
+from cervipath.tissue_network.architecture import Probabilities
+from cervipath.tissue_network.export import trainable
 from PIL import Image
 
 import cervipath
-from cervipath.tissue_network.architecture import Probabilities
-from cervipath.tissue_network.export import trainable
 from cervipath.tissue_network.model import PIXEL_SIZE_UM, STEP
 
 TILE = 512
