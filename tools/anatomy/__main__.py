@@ -20,7 +20,7 @@ if __name__ == "__main__":
     parser.add_argument("fields", type=Path)
     parser.add_argument("clones", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=5000)
+    parser.add_argument("--steps", type=int, default=4000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--leave-out", nargs="+", default=[], metavar="SLIDE", help="for measuring it")
     parser.add_argument("--weights", type=Path, help="keeps the trained weights; if it exists, only export")

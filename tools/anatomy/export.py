@@ -1,6 +1,7 @@
 """From the trained torch network to the built-in ONNX file, with its notes and what it remembers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,7 +16,15 @@ from cervipath.networks.runtime import INPUT, Network
 from cervipath.networks.scanning import as_another_scan
 from cervipath.support.version import __version__
 from cervipath.tissue_maps.notes import FORMAT_VERSION
-from cervipath.tissue_network.examples import ANATOMY_LESSON, AS_IT_IS, ATLAS, Examples, Lessons, gathered
+from cervipath.tissue_network.examples import (
+    ANATOMY_LESSON,
+    AS_IT_IS,
+    ATLAS,
+    Examples,
+    Lessons,
+    gathered,
+    number_for,
+)
 from cervipath.tissue_network.fitting import SILENT
 from cervipath.tissue_network.layout import ANATOMY_CLASSES, FEATURE_COUNT, OUTPUTS, STRIDE, Head
 from cervipath.tissue_network.model import Header, TissueNetwork
@@ -25,8 +34,9 @@ from cervipath.tissue_network.views import Picture, Seen, see
 _MARGIN_PX = 96
 _LARGEST_DIFFERENCE = 2
 """Of 255."""
-_REMEMBERED = {Head.ANY_TISSUE: (2000, 200), Head.LESION: (400, 15), ANATOMY_LESSON: (1500, 150)}
+_REMEMBERED = {Head.ANY_TISSUE: (4000, 150), Head.LESION: (1000, 25), ANATOMY_LESSON: (1200, 150)}
 """How many examples of each lesson, and their weight together, in images' worth."""
+_BAG_ROWS = 50
 _RIDGE, _GUESS_SPREAD = 1.0, 1.5
 
 
@@ -95,13 +105,11 @@ def _crowding(model: TissueNetwork, fields: Sequence[Field]) -> np.ndarray:
 def _memory(model: TissueNetwork, painted: Sequence[Field], sampled: Sequence[Field]) -> Lessons:
     """Returns benign windows, which a lab's heads must not flag, and blocks whose anatomy must not change."""
     random, parts = np.random.default_rng(0), []
-    for field, count in [*((each, 4) for each in painted), *((each, 1) for each in sampled)]:
+    for field, count in [*((each, 5) for each in painted), *((each, 1) for each in sampled)]:
         seen = _seen(model, as_another_scan(field.rgb, random) if random.random() < 0.5 else field.rgb)
         for head in Head.ANY_TISSUE, Head.LESION:
-            features, trust = seen.pooled(
-                seen.weights[head], LESION, seen.centres(seen.weights[head], count, random)
-            )
-            parts.append((head, Examples.of(features[trust > 0.6], 0, 1, ATLAS, trust=trust[trust > 0.6])))
+            features, trust = seen.windows(head, count, random)
+            parts.append((head, Examples.of(features[trust > 0.75], 0, 1, ATLAS, trust=trust[trust > 0.75])))
         rows = random.integers(len(seen.features), size=count**2)
         parts.append(
             (ANATOMY_LESSON, Examples.of(seen.features[rows], AS_IT_IS, 1, ATLAS, logits=seen.logits[rows]))
@@ -109,7 +117,11 @@ def _memory(model: TissueNetwork, painted: Sequence[Field], sampled: Sequence[Fi
     memory = gathered([parts])
     for lesson, (count, weight) in _REMEMBERED.items():
         kept = memory[lesson][random.permutation(len(memory[lesson]))[:count]]
-        memory[lesson] = kept.unbagged(np.full(len(kept), weight / len(kept)))
+        # In bags, so that those which a lab's head finds most suspect count most.
+        size = 1 if lesson == ANATOMY_LESSON else _BAG_ROWS
+        bags = [number_for(lesson, row // size) for row in range(len(kept))]
+        weights = np.full(len(kept), weight * size / len(kept), np.float32)
+        memory[lesson] = replace(kept, weights=weights, bags=np.array(bags, np.uint64))
     return memory
 
 

@@ -49,7 +49,8 @@ class Calibration:
     @property
     def least_flagged(self) -> float:
         """The operating point as a score, in log odds."""
-        return max(float(log_odds(self.operating_point) - self.offset) / self.slope, float(log_odds(0)))
+        odds = self.operating_point / (1 - self.operating_point)
+        return max((math.log(odds) - self.offset) / self.slope, float(log_odds(0)) + 0.01)
 
     def for_size(self, windows: float) -> "Calibration":
         """Returns it for a slide whose epithelium would fill so many windows."""

@@ -55,7 +55,7 @@ def grade_model_map(
     sized = calibration.for_size(windows)
     high, low = Scores(evidence.high_grade), Scores([evidence.low_grade])
 
-    reach = raster.dilated(high.of_blocks >= sized.least_flagged, LESION.blocks)
+    reach = raster.dilated(high.of_blocks >= sized.least_flagged, 3)
     cleared = ~in_cells(reach, evidence.block_cells, labels.shape) & ~harmless
     labels = _without_high_grade(labels, cleared, shares, calibration)
     survey = Survey(

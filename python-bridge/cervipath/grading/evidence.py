@@ -3,12 +3,13 @@
 Evidence lies on a grid of blocks about 19 µm wide. Scores are log odds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from cervipath.domain.region import Region
 from cervipath.domain.tissue import Tissue
 from cervipath.grading.calibration import log_odds
 from cervipath.grading.raster import Image, Mask
@@ -16,7 +17,8 @@ from cervipath.grading.raster import Image, Mask
 BLOCK_UM = 18.75
 NO_EVIDENCE = -20.0
 BENIGN_LOG_ODDS = -4.0
-LEAST_CENTRE_WEIGHT = 0.3
+_LEAST_PRESENT = 0.3
+_LEAST_FULLNESS, _NEAR_BLOCKS = 0.8, 9
 _SHARE_FOCUS_DOUBT = 1.5
 
 
@@ -36,10 +38,25 @@ class Window(NamedTuple):
         """Returns the mean round each block. Beyond the image there is glass."""
         return cv2.blur(plane, (self.blocks, self.blocks), borderType=cv2.BORDER_CONSTANT)
 
+    def centres(self, weights: Image, tissue: Image) -> Mask:
+        """Returns the blocks on which one may be centred: on tissue, and nearly as full as any nearby.
 
-LESION = Window(17, 0.08)
-FOCUS = Window(7, 0.25)
+        A window that caught only the basal edge of normal epithelium would look high-grade.
+        """
+        amount = self.mean(weights)
+        fullest = cv2.dilate(amount, np.ones((_NEAR_BLOCKS, _NEAR_BLOCKS), np.uint8))
+        return is_present(tissue) & (amount >= _LEAST_FULLNESS * fullest) & (amount > 0)
+
+
+def is_present(tissue: Image) -> Mask:
+    """Returns the blocks that hold enough of a tissue to count."""
+    return tissue >= _LEAST_PRESENT
+
+
+LESION = Window(17, 0.03)
+FOCUS = Window(7, 0.15)
 """For a lesion too small to fill the other."""
+_SHARE_LESION = LESION._replace(benign_share=0.08)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +66,29 @@ class Detector:
     values: Image
     weights: Image
     """From 0 to 1: how much of each block is that tissue."""
+    tissue: Image
+    """Likewise, of the tissue on which a window may be centred."""
     window: Window
     are_shares: bool = False
     """The values are shares of the tissue, and not log odds."""
     doubt: float = 0
     """Taken from every score."""
 
-    def scores(self, window: Window | None = None) -> Image:
-        """Returns the score of the window round each block. None is centred off the tissue."""
-        window = window or self.window
+    def pooled(self, window: Window) -> Image:
+        """Returns the score of a window round every block."""
         amount = np.maximum(window.mean(self.weights), 1e-6)
         mean, trust = window.mean(self.values * self.weights) / amount, window.trust(amount)
         pooled = log_odds(trust * mean) if self.are_shares else trust * mean + (1 - trust) * BENIGN_LOG_ODDS
-        return np.where(self.weights >= LEAST_CENTRE_WEIGHT, pooled - self.doubt, NO_EVIDENCE).astype("f4")
+        return (pooled - self.doubt).astype(np.float32)
+
+    def scores(self) -> Image:
+        """Returns the score of each window that may be used, at its centre."""
+        return np.where(self.window.centres(self.weights, self.tissue), self.pooled(self.window), NO_EVIDENCE)
+
+    def within(self, box: Region) -> "Detector":
+        return replace(
+            self, **{name: getattr(self, name)[box.slices] for name in ("values", "weights", "tissue")}
+        )
 
 
 class Evidence(NamedTuple):
@@ -97,7 +124,10 @@ def evidence_from_shares(shares: Image, harmless: Mask, cell_um: float) -> Evide
     squamous, benign = high + low + normal, low + normal
     share = in_blocks(shares[Tissue.HSIL] * ~harmless, cells) / np.maximum(squamous, 1e-6)
     return Evidence(
-        (Detector(share, squamous, LESION, True), Detector(share, squamous, FOCUS, True, _SHARE_FOCUS_DOUBT)),
-        Detector(low / np.maximum(benign, 1e-6), benign, LESION, True),
+        (
+            Detector(share, squamous, squamous, _SHARE_LESION, True),
+            Detector(share, squamous, squamous, FOCUS, True, _SHARE_FOCUS_DOUBT),
+        ),
+        Detector(low / np.maximum(benign, 1e-6), benign, benign, _SHARE_LESION, True),
         cells,
     )

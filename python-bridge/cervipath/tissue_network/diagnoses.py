@@ -11,10 +11,10 @@ from numpy.random import Generator
 
 from cervipath.domain.diagnosis import Diagnosis
 from cervipath.domain.region import Region
-from cervipath.grading.evidence import Window
+from cervipath.grading.evidence import Window, is_present
 from cervipath.slides.slide import Slide
-from cervipath.tissue_network.examples import NO_BAG, Examples, number_for
-from cervipath.tissue_network.layout import POOLING, Head
+from cervipath.tissue_network.examples import Examples, number_for
+from cervipath.tissue_network.layout import Head
 from cervipath.tissue_network.model import TissueNetwork
 from cervipath.tissue_network.views import (
     UNPAINTED,
@@ -39,7 +39,7 @@ WEIGHTS: dict[Head, dict[Diagnosis, float]] = {
 """How much an image of each diagnosis teaches each head. Carcinoma is full of stroma and necrosis."""
 _WINDOWS_A_VIEW = {Head.LESION: 4, Head.FOCUS: 8, Head.ANY_TISSUE: 4, Head.LOW_GRADE: 3}
 _CELLS, _CELLS_A_VIEW = Window(3, 0), 5
-_DISC_WEIGHT, _CRUMB_WEIGHT = 0.5, 0.2
+_DISC_WEIGHT, _CRUMB_WEIGHT = 0.7, 0.2
 
 
 class Diagnosed(NamedTuple):
@@ -117,10 +117,9 @@ def _examples(
     truth, weight = image.truth(head), weight * WEIGHTS[head][image.diagnosis]
     weight *= min(places, 2) if truth else places**-0.4
     if head == Head.HIGH_GRADE_CELLS:
-        squamous = seen.weights[Head.LESION]
-        features, _ = seen.pooled(squamous, _CELLS, seen.centres(squamous, _CELLS_A_VIEW, random))
-        return Examples.of(features, truth, weight / _CELLS_A_VIEW, image.source, bag=NO_BAG)
-    centres = seen.centres(seen.weights[head], _WINDOWS_A_VIEW[head], random)
-    features, trust = seen.pooled(seen.weights[head], POOLING[head].window, centres)
+        centres = seen.among(is_present(seen.squamous), _CELLS_A_VIEW, random)
+        features, _ = seen.pooled(seen.squamous, _CELLS, centres)
+        return Examples.of(features, truth, weight / _CELLS_A_VIEW, image.source)
+    features, trust = seen.windows(head, _WINDOWS_A_VIEW[head], random)
     bag = image.bag(head, view, None if truth else rank)
     return Examples.of(features, truth, weight, image.source, trust=trust, bag=bag)

@@ -33,14 +33,15 @@ class Head(IntEnum):
 
 class Pooling(NamedTuple):
     window: Window
-    squamous_only: bool
+    other_tissue: float
+    """Its weight beside squamous epithelium's 1. A little lets HSIL count that the anatomy has missed."""
 
 
 POOLING = {
-    Head.LESION: Pooling(LESION, True),
-    Head.FOCUS: Pooling(FOCUS, True),
-    Head.ANY_TISSUE: Pooling(LESION, False),
-    Head.LOW_GRADE: Pooling(LESION, True),
+    Head.LESION: Pooling(LESION, 0.03),
+    Head.FOCUS: Pooling(FOCUS, 0),
+    Head.ANY_TISSUE: Pooling(LESION, 1),
+    Head.LOW_GRADE: Pooling(LESION, 0),
 }
 """The heads whose planes are the evidence."""
 

@@ -104,7 +104,10 @@ class TissueNetwork(TissueModel):
         if not self.evidence_planes:
             return None
         weights = pooling_weights(shares)
-        found = {head: Detector(planes[head], weights[head], each.window) for head, each in POOLING.items()}
+        found = {
+            head: Detector(planes[head], weights[head], weights[centred_on(head)], each.window)
+            for head, each in POOLING.items()
+        }
         low_grade = found.pop(Head.LOW_GRADE)
         return Evidence(tuple(found.values()), low_grade, self.block_cells)
 
@@ -136,7 +139,12 @@ def pooling_weights(shares: Shares) -> dict[Head, NDArray[np.float32]]:
         in_blocks(shares[:end].sum(axis=0, dtype=np.uint8), STRIDE // STEP)
         for end in (Tissue.ENDOCERVIX, Tissue.GLASS)
     )
-    return {head: squamous if each.squamous_only else tissue for head, each in POOLING.items()}
+    return {head: squamous + each.other_tissue * (tissue - squamous) for head, each in POOLING.items()}
+
+
+def centred_on(head: Head) -> Head:
+    """Returns the head whose weights say where this one's windows may lie."""
+    return Head.ANY_TISSUE if POOLING[head].other_tissue else head
 
 
 def mirrored_read(slide: Slide, region: Region) -> Rgb:

@@ -20,7 +20,7 @@ from cervipath.tissue_maps.painted import Painted, TrainingImage
 from cervipath.tissue_network.diagnoses import WEIGHTS, Diagnosed, Host, place_lessons, plain_picture
 from cervipath.tissue_network.examples import Examples, Lessons, gathered, number_for
 from cervipath.tissue_network.fitting import SILENT, Line, fit_head, scores
-from cervipath.tissue_network.layout import PIXEL_SIZE_UM, POOLING, Head
+from cervipath.tissue_network.layout import PIXEL_SIZE_UM, Head
 from cervipath.tissue_network.model import TissueNetwork
 from cervipath.tissue_network.recipe import NetworkRecipe
 from cervipath.tissue_network.search import Windows, best_places, slide_windows
@@ -112,7 +112,7 @@ class Archive:
         return Diagnosed(image.diagnosis, source_of(image), number_for(image.case or image.name))
 
     def _examples(self, index: int, windows: Sequence[Windows], head: Head) -> Examples:
-        image, (features, trust, _) = self._diagnosed(index), windows[not POOLING[head].squamous_only]
+        image, (features, trust, _) = self._diagnosed(index), windows[head == Head.ANY_TISSUE]
         weight = WEIGHTS[head].get(image.diagnosis, 0)
         return Examples.of(
             features, image.truth(head), weight, image.source, trust=trust, bag=image.bag(head)
@@ -149,7 +149,7 @@ class Archive:
         places: list[Region] = []
         for head, count in counts.items():
             ranks = scores(self._examples(index, windows, head), lines[head])
-            places += best_places(windows[not POOLING[head].squamous_only].middles_px, ranks, count, places)
+            places += best_places(windows[head == Head.ANY_TISSUE].middles_px, ranks, count, places)
         return places
 
     def _hosts(self, model: TissueNetwork, places: dict[int, list[Region]]) -> list[Host]:

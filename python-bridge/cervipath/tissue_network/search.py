@@ -29,7 +29,7 @@ from cervipath.tissue_network.views import PLACE_PX
 KINDS = Head.LESION, Head.ANY_TISSUE
 """Windows are pooled over squamous epithelium, and again over all tissue."""
 _SQUARE_BLOCKS = PLACE_PX // STRIDE // 2
-_LEAST_AMOUNTS = 0.06, 0.15
+_LEAST_AMOUNTS = 0.04, 0.15
 
 
 class Windows(NamedTuple):

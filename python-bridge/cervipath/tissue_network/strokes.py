@@ -67,7 +67,7 @@ def truth_for(head: Head, tissue: Tissue) -> bool | None:
 def _lessons(seen: Seen, source: int, weight: float, random: Generator) -> Iterator[tuple[int, Examples]]:
     for label in np.unique(seen.paint[seen.own]).tolist():
         inside = (seen.paint == label).astype(np.float32)
-        centres = seen.centres(inside, _UNPAINTED_BLOCKS if label == UNPAINTED else _BLOCKS_A_CLASS, random)
+        centres = seen.among(inside > 0, _UNPAINTED_BLOCKS if label == UNPAINTED else _BLOCKS_A_CLASS, random)
         rows = np.ravel_multi_index(tuple(centres.T), inside.shape)
         anatomy = AS_IT_IS if label == UNPAINTED else label
         yield (

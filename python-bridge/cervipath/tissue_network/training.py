@@ -5,6 +5,7 @@ fitted without them, which sets the calibration.
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,8 +47,9 @@ from cervipath.tissue_network.stored import Heads, heads_of, memory_of, with_hea
 from cervipath.tissue_network.strokes import truth_for
 from cervipath.tissue_network.sufficiency import check_enough
 
-DOUBTS = {Head.FOCUS: 1.0, Head.ANY_TISSUE: 1.0}
+DOUBTS = {Head.FOCUS: 1.6, Head.ANY_TISSUE: 0.1}
 """Taken from these heads' scores, which are less sure than those of a whole window of epithelium."""
+_LOOKALIKE_WEIGHT = 0.4
 _MOST_ANATOMY_ROWS = 25_000
 
 
@@ -175,7 +177,9 @@ class _Training:
                 else self._earlier[head]
             )
             rounds = 1 if head == Head.HIGH_GRADE_CELLS else self._recipe.rounds
-            line, rested_on[int(head)] = fit_head(lessons[head], guess, self._recipe.penalty, rounds)
+            line, rested_on[int(head)] = fit_head(
+                _with_lookalikes(lessons, head), guess, self._recipe.penalty, rounds
+            )
             lines.append(line)
         return lines, rested_on
 
@@ -229,6 +233,17 @@ class _Training:
 def _without(lessons: Lessons, sources: Collection[int]) -> Lessons:
     numbers = np.array(list(sources), np.uint64)
     return {lesson: each[~np.isin(each.sources, numbers)] for lesson, each in lessons.items()}
+
+
+def _with_lookalikes(lessons: Lessons, head: Head) -> Examples:
+    """Returns a head's examples, with the atlas's other tissues for those that judge epithelium.
+
+    On a new slide the anatomy will take some of those for epithelium.
+    """
+    if head not in (Head.LESION, Head.FOCUS):
+        return lessons[head]
+    others = lessons[Head.ANY_TISSUE][lessons[Head.ANY_TISSUE].sources == ATLAS]
+    return Examples.joined([lessons[head], replace(others, weights=_LOOKALIKE_WEIGHT * others.weights)])
 
 
 def _stroke_outcomes(lessons: Lessons, sources: Collection[int], heads: Heads) -> dict[Tissue, np.ndarray]:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
-from cervipath.grading.evidence import LEAST_CENTRE_WEIGHT, Window
+from cervipath.grading.evidence import Window
 from cervipath.networks.augmentation import turning
 from cervipath.networks.scanning import as_another_scan
 from cervipath.slides.slide import Rgb, Slide
@@ -16,11 +16,12 @@ from cervipath.tissue_network.layout import (
     ANATOMY,
     FEATURES,
     PIXEL_SIZE_UM,
+    POOLING,
     PROBABILITIES,
     STRIDE,
     Head,
 )
-from cervipath.tissue_network.model import TissueNetwork, mirrored_read, pooling_weights
+from cervipath.tissue_network.model import TissueNetwork, centred_on, mirrored_read, pooling_weights
 
 PLACE_PX, _VIEW_PX, _SOURCE_PX = 256, 320, 448
 UNPAINTED = 255
@@ -48,13 +49,23 @@ class Seen(NamedTuple):
     paint: Labels
     own: NDArray[np.bool_]
 
-    def centres(self, weights: NDArray, count: int, random: Generator) -> NDArray[np.intp]:
-        """Returns some of the place's blocks that a window may be centred on. The first is its middle one."""
-        blocks = np.argwhere(self.own & (weights >= LEAST_CENTRE_WEIGHT))
+    def among(self, allowed: NDArray[np.bool_], count: int, random: Generator) -> NDArray[np.intp]:
+        """Returns some of the place's allowed blocks. The first is their middle one."""
+        blocks = np.argwhere(self.own & allowed)
         if not len(blocks):
             return blocks
         middle = np.hypot(*(blocks - blocks.mean(axis=0)).T).argmin()
         return np.vstack([blocks[middle], random.permutation(blocks)[: count - 1]])
+
+    @property
+    def squamous(self) -> NDArray[np.float32]:
+        return self.weights[Head.FOCUS]
+
+    def windows(self, head: Head, count: int, random: Generator) -> tuple[NDArray, NDArray]:
+        """Returns the mean features and the trust of some windows that grading would give this head."""
+        weights, window = self.weights[head], POOLING[head].window
+        allowed = window.centres(weights, self.weights[centred_on(head)])
+        return self.pooled(weights, window, self.among(allowed, count, random))
 
     def pooled(self, weights: NDArray, window: Window, centres: NDArray) -> tuple[NDArray, NDArray]:
         """Returns the mean features and the trust of the window round each centre."""
@@ -151,7 +162,7 @@ def _solid(seen: Seen, side_px: int) -> NDArray[np.float32]:
     """Returns the squamous share of a square round each of the place's blocks."""
     if min(seen.own.shape) * STRIDE < side_px:
         return np.zeros(seen.own.shape, np.float32)
-    return Window(side_px // STRIDE | 1, 0).mean(seen.weights[Head.LESION]) * seen.own
+    return Window(side_px // STRIDE | 1, 0).mean(seen.squamous) * seen.own
 
 
 def _box_at(picture: Picture, block: tuple | NDArray, side: int) -> Region:
