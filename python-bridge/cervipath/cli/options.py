@@ -41,7 +41,7 @@ PixelSize = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed and input give the same result.")]
 Steps = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="How long a network trains. Default: by the data.")
+    int | None, typer.Option(min=1, metavar="N", help="How long a network trains. Default: its preset.")
 ]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
 

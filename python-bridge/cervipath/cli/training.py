@@ -35,9 +35,8 @@ def train(
     ] = False,
     seed: Seed = 0,
 ) -> None:
-    """Train a tissue model on annotations and diagnoses. The same command resumes a network."""
-    from cervipath.grading.operating_point import FEWEST_PATIENTS
-    from cervipath.tissue_maps.held_out import stored_scores
+    """Train a grade from diagnoses, strokes or both. The same command resumes a network."""
+    from cervipath.tissue_maps.held_out import held_out_summary
     from cervipath.tissue_maps.model import why_unfit
     from cervipath.workflows.training import train_classifier
 
@@ -57,19 +56,15 @@ def train(
             seed=seed,
             progress=progress,
         )
-    learnt = model.notes["classes"]
-    show_table(
-        ["Class", "Slides painted", "Accuracy on held-out patients"],
-        [(name, each["slides"], percent(each["held_out_accuracy"])) for name, each in learnt.items()],
-    )
+    if learnt := model.notes["classes"]:
+        show_table(
+            ["Class", "Slides painted", "Accuracy on held-out patients"],
+            [(name, each["slides"], percent(each["held_out_accuracy"])) for name, each in learnt.items()],
+        )
     if any(each["held_out_accuracy"] is None for each in learnt.values()):
         say("A class marked – lies on too few slides to hold one out. Annotate it on more.")
     say(f"\nWrote {out}.")
-    patients = sum(each.diagnosis.is_high_grade for each in stored_scores(model.notes))
     if problem := why_unfit(model):
         complain(f"Warning: {problem}")
-    elif patients < FEWEST_PATIENTS:
-        say(f"Only {patients} patients with HSIL could be held out, so it errs towards Review. Add more.")
     else:
-        point = model.calibration.operating_point
-        say(f"Its operating point, {point:.2g}, is from {patients} held-out patients with HSIL or worse.")
+        say(held_out_summary(model))

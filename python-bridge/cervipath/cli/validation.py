@@ -27,7 +27,13 @@ class Group(StrEnum):
 def evaluate(results: Results, truth: Truth) -> None:
     """Compare a results folder with the lab's diagnoses."""
     from cervipath.domain.assessment import Grade
-    from cervipath.reports.evaluation import TWO_WAY_HEADINGS, headline_rows, two_way_rows
+    from cervipath.reports.evaluation import (
+        RELIABILITY_HEADINGS,
+        TWO_WAY_HEADINGS,
+        headline_rows,
+        reliability_rows,
+        two_way_rows,
+    )
     from cervipath.reports.folder_names import EVALUATION_FILE
     from cervipath.workflows import evaluating
 
@@ -39,6 +45,9 @@ def evaluate(results: Results, truth: Truth) -> None:
     say("")
     show_table(TWO_WAY_HEADINGS, two_way_rows(evaluation))
     say("")
+    if evaluation.reliability:
+        show_table(RELIABILITY_HEADINGS, reliability_rows(evaluation))
+        say("")
     lists = {"Missed": [pair.slide for pair in evaluation.misses]}
     for title, names in (
         lists | {f"Left out. {why}": some for why, some in evaluation.left_out.items()}
@@ -100,7 +109,7 @@ def calibrate(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The calibrated model to write.")],
     sensitivity: Annotated[float, typer.Option(help="The share of HSIL patients to flag.")] = 0.95,
 ) -> None:
-    """Set a classifier's operating point from diagnosed slides."""
+    """Set a classifier's operating point and probabilities from diagnosed slides."""
     from cervipath.workflows import calibrating
     from cervipath.workflows.tissue_models import load_classifier
 

@@ -31,6 +31,8 @@ class Pair(NamedTuple):
     lsil_share: float
     suspicion: float | None
     folder: str
+    is_probability: bool = False
+    """The score is a model's probability of HSIL, and not only a rank."""
 
     @property
     def is_missed(self) -> bool:

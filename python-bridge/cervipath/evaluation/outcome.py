@@ -6,6 +6,7 @@ from cervipath.domain.diagnosis import Diagnosis
 from cervipath.evaluation.agreement import Pair, agreement, confusion_matrix, proportions
 from cervipath.evaluation.bootstrap import Estimate
 from cervipath.evaluation.proportions import Proportion
+from cervipath.evaluation.reliability import Band, reliability
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Evaluation:
     @cached_property
     def counts(self) -> dict[str, Proportion]:
         return proportions(self.pairs)
+
+    @cached_property
+    def reliability(self) -> list[Band]:
+        """The probability that slides were given, against how many had HSIL or invasion."""
+        return reliability(self.pairs)
 
     @property
     def confusion(self) -> dict[Diagnosis, dict[Grade, int]]:

@@ -36,6 +36,7 @@ HEADLINES = {
     "three_way_kappa": "Kappa over the same",
 }
 TWO_WAY_HEADINGS = ("HSIL against the rest", "Review and Insufficient as HSIL", "As not HSIL")
+RELIABILITY_HEADINGS = ("Probability given", "Mean", "HSIL or invasive", "Share (95 % interval)")
 
 
 def estimate_text(estimate: Estimate) -> str:
@@ -61,6 +62,18 @@ def two_way_rows(evaluation: Evaluation) -> list[tuple[str, ...]]:
     ]
 
 
+def reliability_rows(evaluation: Evaluation) -> list[tuple[str, ...]]:
+    return [
+        (
+            f"{low:.2f} to {high:.2f}",
+            f"{promised:.3f}",
+            f"{found.hits} of {found.total}",
+            estimate_text(found.estimate),
+        )
+        for low, high, promised, found in evaluation.reliability
+    ]
+
+
 def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
     slides = read_listings(folder)
     record = {
@@ -72,6 +85,10 @@ def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
         "patients": evaluation.patient_count,
         "confusion": evaluation.confusion,
         "figures": {name: estimate._asdict() for name, estimate in evaluation.figures.items()},
+        "reliability": [
+            {"from": low, "to": high, "mean": promised, "high_grade": found.hits, "slides": found.total}
+            for low, high, promised, found in evaluation.reliability
+        ],
         "misses": [pair.slide for pair in evaluation.misses],
         "overcalls": [pair.slide for pair in evaluation.overcalls],
         "left_out": evaluation.left_out,
@@ -84,6 +101,7 @@ def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
         evaluation=evaluation,
         headlines=headline_rows(evaluation),
         two_way=[TWO_WAY_HEADINGS, *two_way_rows(evaluation)],
+        reliability=[RELIABILITY_HEADINGS, *reliability_rows(evaluation)],
         pictures=lambda pair: overview_pictures(folder / pair.folder),
         curve=trade_off(evaluation.pairs),
         has_worklist=(folder / INDEX_FILE).is_file(),

@@ -2,7 +2,7 @@
 
 from cervipath.service.schemas import ClassifierFacts, HeldOut, TissueClass
 from cervipath.service.uploads import Uploads
-from cervipath.tissue_maps.held_out import stored_scores
+from cervipath.tissue_maps.held_out import held_out_outcomes
 from cervipath.tissue_maps.model import TissueModel, why_unfit
 from cervipath.workflows.tissue_models import parse_classifier
 
@@ -16,19 +16,11 @@ class Classifiers(Uploads[TissueModel]):
 
 def classifier_facts(classifier: TissueModel) -> ClassifierFacts:
     learnt = classifier.notes.get("classes", {})
-    calibration, scores = classifier.calibration, stored_scores(classifier.notes)
-    high, benign = (
-        [
-            calibration.probability(s.high_grade) >= calibration.operating_point
-            for s in scores
-            if s.diagnosis.is_high_grade == kind
-        ]
-        for kind in (True, False)
-    )
+    high, benign = held_out_outcomes(classifier)
     return ClassifierFacts(
         recipe=classifier.notes.get("recipe"),
         synthetic=classifier.notes.get("synthetic", False),
-        operating_point=calibration.operating_point,
+        operating_point=classifier.calibration.operating_point,
         held_out=HeldOut(
             high_grade=len(high),
             high_grade_flagged=sum(high),

@@ -10,7 +10,13 @@ import shapely
 from cervipath.domain.diagnosis import Diagnosis, diagnosis_of
 from cervipath.domain.tissue import SQUAMOUS
 from cervipath.grading.calibration import Calibration
-from cervipath.grading.operating_point import Score, fit_calibration
+from cervipath.grading.operating_point import (
+    FEWEST_PATIENTS,
+    Score,
+    deciding_scores,
+    fit_calibration,
+    is_set_on_slides,
+)
 from cervipath.slides.slide import ArraySlide, Slide
 from cervipath.support.progress import Progress
 from cervipath.support.threads import map_in_threads
@@ -118,3 +124,33 @@ def stored_scores(notes: Notes) -> list[Score]:
         )
         for each in notes.get("held_out", [])
     ]
+
+
+def held_out_outcomes(model: TissueModel) -> tuple[list[bool], list[bool]]:
+    """Returns whether each patient who set the operating point is flagged: high-grade, then benign."""
+    calibration, scores = model.calibration, deciding_scores(stored_scores(model.notes))
+    flagged: tuple[list[bool], list[bool]] = [], []
+    for each in scores:
+        is_flagged = calibration.probability(each.high_grade) >= calibration.operating_point
+        flagged[not each.diagnosis.is_high_grade].append(bool(is_flagged))
+    return flagged
+
+
+def held_out_summary(model: TissueModel) -> str:
+    """Returns what set the operating point, and what is missing, for the user."""
+    serious, benign = held_out_outcomes(model)
+    if len(serious) < FEWEST_PATIENTS:
+        return (
+            f"Only {len(serious)} patients with HSIL could be held out, so it errs towards Review. Add more."
+        )
+    outcome = (
+        f"Left out of training in turn, {sum(serious)} of {len(serious)} patients with HSIL or worse were "
+        f"flagged, and {len(benign) - sum(benign)} of {len(benign)} others cleared. They set the operating "
+        f"point, {model.calibration.operating_point:.2g}, so evaluate on other slides."
+    )
+    if is_set_on_slides(stored_scores(model.notes)):
+        return outcome
+    return (
+        f"{outcome} Too few were whole slides, so it will seldom clear one. For that, give --truth the "
+        f"diagnoses of at least {FEWEST_PATIENTS} whole slides with HSIL and {FEWEST_PATIENTS} without."
+    )

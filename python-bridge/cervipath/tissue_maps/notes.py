@@ -58,8 +58,6 @@ class Notes(TypedDict, total=False):
     synthetic: bool
     icc: bool
     training_slides: list[str]
-    lessons: dict[str, str]
-    """A digest of what each training slide taught a network."""
     appearance: Ranges
     unused_annotations: dict[str, int]
     classes: dict[str, LearntClass]

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from cervipath.domain.diagnosis import Diagnosis, diagnosis_of
 from cervipath.domain.margins import margin_named
-from cervipath.domain.names import digest
 from cervipath.domain.tissue import Tissue
 from cervipath.slides.annotations import Annotation, polygons_in, warn_if_off_image
 from cervipath.slides.appearance import Appearance, measure_appearance
@@ -38,12 +37,6 @@ class TrainingImage:
     """Images that share one are held out together."""
     case: str = ""
     """Set where the diagnosis is a case's, whose lesion need be on only one of the images that share this."""
-
-    @property
-    def lesson_digest(self) -> str:
-        """It changes when there is something new to learn from the image."""
-        shapes = sorted((each.class_name or "", each.geometry.wkb_hex) for each in self.annotations)
-        return digest(repr((shapes, self.diagnosis and self.diagnosis.value, self.case)))
 
     @property
     def group(self) -> str:

@@ -1,12 +1,16 @@
 """Setting a classifier's operating point from a lab's own diagnosed slides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from cervipath.evaluation.agreement import Pair
 from cervipath.evaluation.metrics import Confusion
 from cervipath.evaluation.truth import read_truth
+from cervipath.grading.calibration import Calibration, log_odds
+from cervipath.grading.operating_point import FEWEST_PATIENTS, logistic_line
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
 from cervipath.tissue_maps.held_out import calibration_notes
@@ -34,7 +38,10 @@ class Calibrated:
 def calibrate(
     results: PathLike, truth: PathLike, classifier: TissueModel | PathLike, sensitivity: float = 0.95
 ) -> Calibrated:
-    """The highest operating point at which a new HSIL patient is flagged with the given chance."""
+    """Returns the model with the highest operating point at which a new HSIL patient is likely flagged.
+
+    `sensitivity` is that chance. With enough slides, its probabilities are refitted too.
+    """
     if not 0.5 <= sensitivity < 1:
         raise CervipathError(
             f"The sensitivity is {sensitivity:g}. Give a share from 0.5 to below 1, like 0.95."
@@ -46,8 +53,8 @@ def calibrate(
     hashes, recipes = ({each[key] for each in made_by} for key in ("classifier_sha256", "recipe"))
     if hashes != {classifier.sha256} and (len(hashes) == 1 or recipes != {classifier.notes.get("recipe")}):
         raise CervipathError(f"{results} was not graded with {classifier.name}. Grade it with that first.")
-    if not all("slope" in records[pair.folder]["settings"] for pair in pairs):
-        raise CervipathError(f"{results} is from Cervipath 0.2 or earlier, on another scale. Grade it again.")
+    if not all("size_allowance" in records[pair.folder]["settings"] for pair in pairs):
+        raise CervipathError(f"{results} is from Cervipath 0.3 or earlier, on another scale. Grade it again.")
 
     is_serious = [pair.diagnosis.is_high_grade for pair in pairs]
     weakest: dict[str, float] = {}
@@ -59,8 +66,27 @@ def calibrate(
     point = operating_point(list(weakest.values()), sensitivity, now.operating_point)
     flagged = Confusion.of(is_serious, [(pair.suspicion or 0) >= point for pair in pairs])
     needed = int(np.ceil(sensitivity / (1 - sensitivity) - 1e-9))
-    calibrated = classifier.with_notes(**calibration_notes(replace(now, operating_point=point)))
-    return Calibrated(calibrated, point, flagged, len(weakest), needed)
+    fitted = _refitted(replace(now, operating_point=point), pairs)
+    calibrated = classifier.with_notes(**calibration_notes(fitted))
+    return Calibrated(calibrated, fitted.operating_point, flagged, len(weakest), needed)
+
+
+def _refitted(calibration: Calibration, pairs: Sequence[Pair]) -> Calibration:
+    """Returns it with probabilities that hold for these slides, if they are enough. It flags the same."""
+    serious, benign = ([p for p in pairs if p.diagnosis.is_high_grade == kind] for kind in (True, False))
+    if min(len({pair.patient for pair in each}) for each in (serious, benign)) < FEWEST_PATIENTS:
+        return calibration
+    scores = (log_odds([pair.score for pair in each]) for each in (serious, benign))
+    slope, offset = logistic_line(next(scores), next(scores), balanced=False)
+    change = Calibration(slope, offset)
+    return replace(
+        calibration,
+        slope=slope * calibration.slope,
+        offset=slope * calibration.offset + offset,
+        operating_point=float(change.probability(calibration.operating_point)),
+        firm_probability=calibration.firm_probability
+        and float(change.probability(calibration.firm_probability)),
+    )
 
 
 def operating_point(suspicions: list[float], sensitivity: float, present: float) -> float:

@@ -47,7 +47,8 @@ def join_diagnoses(records: dict[str, Record], cases: list[TruthRow]) -> Evaluat
             left_out["Slides from a patient or slide used in training"].append(name)
         else:
             figures = record["score"], _lsil_share(record), record.get("suspicion")
-            pairs.append(Pair(name, row.patient, row.diagnosis, Grade(record["grade"]), *figures, folder))
+            grade, is_probability = Grade(record["grade"]), "size_allowance" in record["settings"]
+            pairs.append(Pair(name, row.patient, row.diagnosis, grade, *figures, folder, is_probability))
     if spare := [f"{case.name} (line {case.line})" for case in unmatched_rows(matched, cases)]:
         left_out["Rows of the table with no result"] = spare
     if not pairs:
