@@ -2,6 +2,7 @@
 
 import csv
 import json
+import runpy
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,11 +17,12 @@ from cervipath.tissue_maps.model import TissueModel
 PIXEL_SIZE_UM = 1.172
 FOLDS = "ABC"
 _LABS = {"A": ("C12", "C03", "C08"), "B": ("C13", "C01", "C20")}
-LEFT_OUT_SLIDES = {
-    "A": ("oesophagus-papillae.tif", "skin.svs"),
-    "B": ("endometrial-polyp.tif",),
-    "C": ("oesophagus-reactive.tif", "skin-morphea.tif"),
-}
+_TAUGHT_SLIDES = "endometrial-polyp.tif", "oesophagus-reactive.tif"
+LEFT_OUT_OF_ANATOMY = (
+    *("granular-cell-tumor", "morphea", "parasite", "crohn-colonoscopic-biopsy", "BS21", "EAS27"),
+    *("rokitansky-aschoff-sinus", "BS31", "ischemic-colitis", "chorioamnionitis", "BS12"),
+)
+_TRAINING_SLIDES, _TEST_SLIDES = 120, 100
 
 
 class Image(NamedTuple):
@@ -33,9 +35,10 @@ class Image(NamedTuple):
 
 
 class Data:
-    def __init__(self, source: Path, out: Path) -> None:
+    def __init__(self, source: Path, out: Path, anatomy: Path, atlas: Path) -> None:
         """Links to the images are laid in `out`, each with its annotations and those of `strokes.json`."""
         self.out, self.truth, folder = out, out / "truth.csv", out / "images"
+        self.source, self._atlas, self.anatomy = source, atlas, cervipath.load_classifier(anatomy)
         folder.mkdir(parents=True, exist_ok=True)
         self.tiles = [
             Image(
@@ -49,9 +52,7 @@ class Data:
             for row in csv.DictReader((source / "cervix-tiles/labels.csv").read_text().splitlines())
         ]
         self.slides = [
-            Image(folder / name, source / "slides" / name, "normal", name, fold)
-            for fold, names in LEFT_OUT_SLIDES.items()
-            for name in names
+            Image(folder / name, source / "slides" / name, "normal", name, "") for name in _TAUGHT_SLIDES
         ]
         strokes = json.loads(Path(__file__).with_name("strokes.json").read_text())
         for image in self.tiles + self.slides:
@@ -77,9 +78,37 @@ class Data:
         return cervipath.load_classifier(file)
 
     def network(self, fold: str) -> TissueModel:
-        return self.model(
-            f"network-{fold}.onnx", self.learnt_by(fold), truth=self.truth, pixel_size_um=PIXEL_SIZE_UM
-        )
+        """From the regions' strokes and diagnoses, and two benign whole slides."""
+        options = {"truth": self.truth, "pixel_size_um": PIXEL_SIZE_UM, "start": self.anatomy}
+        return self.model(f"network-{fold}.onnx", self.learnt_by(fold), **options)
+
+    def lab_network(self, fold: str) -> TissueModel:
+        """From a composed lab's diagnoses alone."""
+        slides = self.lab(fold, for_training=True)
+        return self.model(f"lab-{fold}.onnx", [slides], truth=slides.with_suffix(".csv"), start=self.anatomy)
+
+    def lab(self, fold: str, for_training: bool) -> Path:
+        """Returns a folder of composed slides. The two of a fold share no lab and no atlas slide."""
+        out = self.out / f"{'training' if for_training else 'test'}-lab-{fold}"
+        if not out.with_suffix(".csv").exists():
+            tiles = [each for each in self.tiles if (each.fold != fold) == for_training]
+            regions = {
+                kind: [each.original for each in tiles if each.diagnosis == kind]
+                for kind in ("normal", "LSIL", "HSIL")
+            }
+            fields = [
+                each
+                for each in sorted((self.source / "atlas-fields/images").glob("*.jpg"))
+                if (each.stem.rsplit("_", 2)[0] not in LEFT_OUT_OF_ANATOMY) == for_training
+            ]
+            write_lab = runpy.run_path(str(self.source.parent / "tools/virtual_lab.py"))["write_lab"]
+            write_lab(out, _TRAINING_SLIDES if for_training else _TEST_SLIDES, regions, fields)
+        return out
+
+    def unseen_slides(self) -> list[Path]:
+        """Returns the benign whole slides that neither the anatomy nor any grade has learnt from."""
+        stitched = (self._atlas / f"{name}.tif" for name in LEFT_OUT_OF_ANATOMY)
+        return [*(each for each in stitched if each.exists()), self.source / "slides/skin.svs"]
 
     def forest(self, fold: str, features: str = "texture", classes: int = 8) -> TissueModel:
         """From the tiles' strokes as they are given, and no diagnosis."""

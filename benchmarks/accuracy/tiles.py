@@ -22,6 +22,10 @@ _FIGURES = "AUC, HSIL", "AUC, LSIL", "HSIL flagged", "Invasive flagged", "Benign
 _MOST_SPOILT = 60
 
 
+def on_glass(rgb: Rgb) -> Rgb:
+    return np.pad(rgb, [(160, 160), (160, 160), (0, 0)], constant_values=242)
+
+
 def is_flagged(found: Assessment) -> bool:
     return found.grade in (Grade.HSIL, Grade.REVIEW)
 
@@ -55,7 +59,7 @@ def _of(results: Graded, *diagnoses: str) -> list[Assessment]:
 
 def _auc(positive: list[Assessment], negative: list[Assessment], score: str) -> str:
     truth = [True] * len(positive) + [False] * len(negative)
-    return f"{roc_auc_score(truth, [getattr(each, score) for each in positive + negative]):.2f}"
+    return f"{roc_auc_score(truth, [getattr(each, score) for each in positive + negative]):.3f}"
 
 
 def _figures(results: Graded) -> list[str]:
