@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from cervipath.slides.pixel_size import ForcedPixelSize
     from cervipath.slides.project import open_project
     from cervipath.workflows.calibrating import calibrate
-    from cervipath.workflows.cohort import grade_cohort
+    from cervipath.workflows.cohort import grade_cohort, measure_cohort
     from cervipath.workflows.cross_validation import cross_validate
     from cervipath.workflows.cytology.detecting import detect_cell_cohort, detect_cells
     from cervipath.workflows.cytology.evaluating import evaluate_detector
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from cervipath.workflows.evaluating import evaluate
     from cervipath.workflows.fusion.fusing import fuse, learner_for
     from cervipath.workflows.grading import grade_slide
+    from cervipath.workflows.measuring import measure_slide
     from cervipath.workflows.outlines import grade_outlines
     from cervipath.workflows.patches.evaluating import evaluate_patch_model
     from cervipath.workflows.patches.exporting import export_patch_model
@@ -69,6 +70,8 @@ _MODULES = {
     "load_detector": "cytology.model",
     "load_patch_model": "patches.model",
     "load_results": "reports.loading",
+    "measure_cohort": "workflows.cohort",
+    "measure_slide": "workflows.measuring",
     "open_project": "slides.project",
     "open_slide": "slides.opening",
     "predict_patch_cohort": "workflows.patches.predicting",

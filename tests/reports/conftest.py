@@ -37,6 +37,7 @@ def _graded(name="a.svs", reasons=(Reason.ABOVE_LOWER_THIRD,), classes=8, synthe
         hsil_length_um=200.0 * (grade == Grade.HSIL),
         area_mm2={Tissue.HSIL: 0.036, Tissue.EXOCERVIX: 0.264, Tissue.STROMA: 0.2},
         endocervix_present=False,
+        squamous_present=True,
         settings={"focus_span_um": 100.0},
     )
     names = tuple(dict.fromkeys(CLASS_SETS[classes].values()))

@@ -13,6 +13,7 @@ from cervipath.cli.options import (
     ImagesIn,
     Inputs,
     PixelSize,
+    ResultsFolder,
     Scheduler,
     Timeout,
     Workers,
@@ -74,7 +75,7 @@ def segment(
 
 def grade(
     inputs: Inputs,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")],
+    out: ResultsFolder,
     classifier: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A network (.onnx) or a forest (.json).")
     ] = None,
@@ -93,7 +94,6 @@ def grade(
     """Grade slides, and write a report for each. A rerun skips those that are finished and unchanged."""
     if outlines == (classifier is not None):
         raise typer.BadParameter("give either --classifier FILE or --outlines.")
-    from cervipath.reports.folder_names import CASES_FILE, INDEX_FILE, MARGINS_FILE
     from cervipath.workflows.cohort import grade_cohort
 
     with resumable_work() as progress:
@@ -115,10 +115,18 @@ def grade(
         cells = [(row.slide, row.grade, f"{row.score:.2f}", percent(row.involvement)) for row in graded]
         show_table(["Slide", "Grade", "Score", "Involvement"], cells[:MOST_ROWS_SHOWN])
         counts = ", ".join(f"{count} {grade}" for grade, count in Counter(r.grade for r in graded).items())
-        say(f"\nGraded {len(graded)} of {len(rows)}: {counts}.\n{_NOT_A_DEVICE}")
-        if any(row.case for row in rows):
-            say(f"Cases: {(out / CASES_FILE).resolve()}")
-        if (out / MARGINS_FILE).is_file():
-            say(f"Margins: {(out / MARGINS_FILE).resolve()}")
-        say(f"Open {(out / INDEX_FILE).resolve()}")
+        say(f"\nGraded {len(graded)} of {len(rows)}: {counts}.")
+        show_results(out, any(row.case for row in rows))
     finish((row.error for row in rows), "Not graded")
+
+
+def show_results(out: Path, has_cases: bool) -> None:
+    """Says where the tables and the worklist are."""
+    from cervipath.reports.folder_names import CASES_FILE, INDEX_FILE, MARGINS_FILE
+
+    say(_NOT_A_DEVICE)
+    if has_cases:
+        say(f"Cases: {(out / CASES_FILE).resolve()}")
+    if (out / MARGINS_FILE).is_file():
+        say(f"Margins: {(out / MARGINS_FILE).resolve()}")
+    say(f"Open {(out / INDEX_FILE).resolve()}")

@@ -8,7 +8,18 @@ from typing import Annotated, Any
 
 import typer
 
-from cervipath.cli import cytology, doctor, fuse, grading, patches, projects, serve, training, validation
+from cervipath.cli import (
+    cytology,
+    doctor,
+    fuse,
+    grading,
+    measuring,
+    patches,
+    projects,
+    serve,
+    training,
+    validation,
+)
 from cervipath.cli.terminal import complain, say
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.version import __version__
@@ -18,6 +29,7 @@ app = typer.Typer(
 )
 for command in (
     grading.demo,
+    measuring.measure,
     training.train,
     grading.segment,
     grading.grade,

@@ -44,6 +44,7 @@ Steps = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="How long a network trains. Default: its preset.")
 ]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
+ResultsFolder = Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")]
 
 RunFolder = Annotated[
     Path, typer.Option(metavar="RUN", help="The run's folder. The same command resumes it.")

@@ -20,6 +20,7 @@ class MarginStatus(StrEnum):
 
     INVOLVED = "involved"
     UNCERTAIN = "uncertain"
+    NOT_ASSESSED = "not assessed"
     CLEAR = "clear"
 
 

@@ -1,12 +1,23 @@
-"""A graded slide, and what made it."""
+"""A graded or measured slide, and what made it."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cervipath.domain.assessment import Assessment, Finding, Grade, UncertainRegion
+from cervipath.domain.assessment import UNREAD, Assessment, Finding, Grade, Piece, Polyline, UncertainRegion
 from cervipath.domain.margins import MeasuredMargin
+
+NOT_GRADED = "Measured, not graded"
+"""What is shown in place of a grade, for a measured slide on which no lesion is outlined."""
+
+
+class Method(StrEnum):
+    MODEL = "model"
+    OUTLINES = "outlines"
+    MEASUREMENT = "measurement"
+    """The built-in model's anatomy, with any lesions that are outlined on it."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,7 @@ class Provenance:
     version: str
     training_slides: tuple[str, ...] | None = None
     """Fingerprints of their names. None for a classifier that does not say."""
+    method: Method = Method.MODEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +53,27 @@ class SlideResult:
     warnings: tuple[str, ...] = ()
     margins: tuple[MeasuredMargin, ...] = ()
     """One for each that was drawn. A results folder's also allow for its review."""
+    is_graded: bool = True
+    """False for a measurement with no lesion outlined, which has no grade, involvement or score."""
+    outlined_um: tuple[Polyline, ...] = field(default=(), repr=False)
+    """In a measurement, the tissue that is outlined as HSIL, before it is trimmed to the epithelium."""
 
     @property
-    def grade(self) -> Grade:
-        return self.assessment.grade
+    def grade(self) -> Grade | None:
+        return self.assessment.grade if self.is_graded else None
 
     @property
-    def involvement(self) -> float:
-        return self.assessment.involvement
+    def involvement(self) -> float | None:
+        return self.assessment.involvement if self.is_graded else None
 
     @property
-    def score(self) -> float:
-        return self.assessment.score
+    def score(self) -> float | None:
+        return self.assessment.score if self.is_graded else None
+
+    def grade_of(self, piece: Piece) -> Grade | None:
+        """Returns a piece's grade. In a measurement, only one with an outlined lesion has any."""
+        is_outlined = any(each.piece == piece.number and each.reason not in UNREAD for each in self.findings)
+        return piece.grade if is_outlined or self.provenance.method != Method.MEASUREMENT else None
 
     @property
     def findings(self) -> tuple[Finding, ...]:

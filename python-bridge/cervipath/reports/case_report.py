@@ -63,7 +63,7 @@ def case_report(out: Path, case: Case) -> str:
     """`out` holds its slides' folders."""
     pictures: list[KeyPicture] = []
     for slide in case.slides:
-        if slide.row.grade and len(pictures) <= MOST_PICTURES:
+        if slide.row.has_result and len(pictures) <= MOST_PICTURES:
             pictures += _key_pictures(out / slide.row.folder, slide, is_first=not pictures)
     return render_scripted(
         "case.html",

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from cervipath.domain.assessment import Grade
 from cervipath.domain.margins import Margin, MarginStatus
 from cervipath.domain.names import tidy_name
+from cervipath.domain.result import NOT_GRADED
 from cervipath.domain.sign_out import SignOutTerm
 from cervipath.reports.review import Decision
 from cervipath.reports.summary import URGENCY, Listing, SummaryRow
@@ -79,6 +80,19 @@ class Case:
         return min(latest, key=lambda each: (each.term.rank, -each.time.timestamp()), default=None)
 
     @property
+    def only_measured(self) -> int:
+        """How many of its slides are measured, and have no lesion outlined."""
+        return sum(row.is_only_measured for row in self.rows)
+
+    @property
+    def failed(self) -> int:
+        return self.row.not_graded - self.only_measured
+
+    @property
+    def verdict(self) -> str:
+        return self.row.grade or (NOT_GRADED if self.only_measured else "Not graded")
+
+    @property
     def term(self) -> SignOutTerm | None:
         return self.decision.term if self.decision else None
 
@@ -104,14 +118,17 @@ class Case:
     @cached_property
     def margins(self) -> list[ClosestMargin]:
         """A slide with no grade could reach any margin, so none is then clear."""
-        closest, ungraded = [], [row.slide for row in self.rows if row.grade is None]
+        closest, failed = [], [row.slide for row in self.rows if not row.has_result]
+        measured = [row.slide for row in self.rows if row.is_only_measured]
         for margin in Margin:
             if rows := [each for each in margin_rows(self.slides) if each.margin == margin]:
                 status = min((each.status for each in rows), key=list(MarginStatus).index)
                 least = min((each.distance_um for each in rows if each.distance_um is not None), default=None)
                 names = [each.slide for each in rows if each.status == status]
-                if status == MarginStatus.CLEAR and ungraded:
-                    status, names = MarginStatus.UNCERTAIN, ungraded
+                if status == MarginStatus.CLEAR and failed:
+                    status, names = MarginStatus.UNCERTAIN, failed
+                elif status == MarginStatus.CLEAR and measured:
+                    status, names = MarginStatus.NOT_ASSESSED, measured
                 elif status == MarginStatus.CLEAR:
                     names = [each.slide for each in rows if least is not None and each.distance_um == least]
                 closest.append(ClosestMargin(margin, status, least, list(dict.fromkeys(names))))
@@ -121,6 +138,10 @@ class Case:
     def row(self) -> CaseRow:
         rows = self.rows
         grade = _worst(each for row in rows for each in (row.grade, row.signed and row.signed.grade))
+        if URGENCY.index(grade) > URGENCY.index(None) and any(
+            r.is_only_measured and not r.signed for r in rows
+        ):
+            grade = None  # a low grade is a claim about every slide
         not_graded = sum(row.grade is None for row in rows)
         current = [row.signed for row in rows if row.signed and not row.review_is_outdated]
         margins: dict[str, Any] = {}

@@ -11,17 +11,19 @@ import pandas as pd
 from cervipath.reports.cases import CaseRow, MarginRow, gather_cases, margin_rows
 from cervipath.reports.folder_names import RESULT_FILE
 from cervipath.reports.receipts import FAILURE_FILE, read_receipt
-from cervipath.reports.record import PROFILE_DIGITS, Record
-from cervipath.reports.slide_folder import graded_folders, read_record
+from cervipath.reports.record import PROFILE_DIGITS, THICKNESS_FIELDS, Record
+from cervipath.reports.slide_folder import read_record, result_folders
 from cervipath.reports.summary import Listing, SummaryRow, listing
 
 _SLIDE_TYPES = {
     **dict.fromkeys(
         ("score", "involvement", "hsil_length_um", "assessed_length_um", "assessed_share"), float
     ),
-    **dict.fromkeys(("longest_hsil_um", "gland_depth_um"), float),
+    **dict.fromkeys(("longest_hsil_um", "gland_depth_um", *THICKNESS_FIELDS), float),
     **dict.fromkeys(("findings", "pieces", "dismissed_findings"), "Int64"),
-    **dict.fromkeys(("endocervix_present", "synthetic", "rescanned_since_review"), "boolean"),
+    **dict.fromkeys(
+        ("endocervix_present", "squamous_present", "synthetic", "rescanned_since_review"), "boolean"
+    ),
 }
 _FINDING_TYPES = {
     **dict.fromkeys(("number", "piece"), int),
@@ -52,7 +54,7 @@ def load_results(path: str | os.PathLike[str]) -> Results:
     """Read a results folder, or one slide's folder within it."""
     path = Path(path)
     is_one_slide = (path / RESULT_FILE).is_file() or (path / FAILURE_FILE).is_file()
-    folders = [path] if is_one_slide else graded_folders(path)
+    folders = [path] if is_one_slide else result_folders(path)
     slides = sorted(map(_read_slide, folders), key=lambda slide: slide[0].row.urgency)
     listed, areas, findings, profiles = zip(*slides, strict=True)
     return Results(

@@ -8,9 +8,10 @@ import orjson
 import shapely
 from numpy.typing import NDArray
 
-from cervipath.domain.assessment import Finding, Piece, UncertainRegion
+from cervipath.domain.assessment import Finding, Grade, Piece, Polyline, UncertainRegion
 from cervipath.domain.margins import MeasuredMargin
 from cervipath.domain.result import SlideResult
+from cervipath.grading.margins import tissue_outlines_um
 from cervipath.reports.colors import GRADE_COLORS, GUIDES, Color
 from cervipath.reports.finding_cells import teachable_area_um
 
@@ -34,9 +35,15 @@ def result_objects(result: SlideResult) -> Json:
         lines = [(line / pixel_um).round(_DECIMALS) for line in getattr(result.assessment.guides, kind)]
         if drawn := [line.tolist() for line in lines if (line != line[:1]).any()]:
             features.append(_feature(kind, name, color, {"type": "MultiLineString", "coordinates": drawn}))
-    features += [_piece(piece, pixel_um) for piece in result.assessment.pieces]
+    features += [_piece(piece, result.grade_of(piece), pixel_um) for piece in result.assessment.pieces]
     features += [_uncertain(region, pixel_um) for region in result.uncertain]
-    return {"type": "FeatureCollection", "features": features}
+    return {
+        "type": "FeatureCollection",
+        "features": features,
+        # Margins may be drawn later, when only this file and the record are at hand.
+        "tissue": _area(tissue_outlines_um(result.labels, result.label_size_um), pixel_um),
+        "outlined": _area(result.outlined_um, pixel_um),
+    }
 
 
 def distance_objects(result: SlideResult, margins: Sequence[MeasuredMargin]) -> list[Json]:
@@ -60,7 +67,7 @@ def _finding(finding: Finding, pixel_um: NDArray[np.float64]) -> Json:
         "finding",
         finding.grade,
         GRADE_COLORS[finding.grade],
-        _area(finding.outline_um / pixel_um) or _point(finding, pixel_um),
+        _area(finding.outlines_um, pixel_um) or _point(finding, pixel_um),
         name=f"Finding {finding.number}: {finding.pattern or finding.reason.label}",
         metadata={
             "reason": str(finding.reason),
@@ -84,14 +91,14 @@ def _teachable(result: SlideResult, finding: Finding, pixel_um: NDArray[np.float
     return orjson.loads(shapely.to_geojson(shapely.transform(area, lambda xy: (xy / pixel_um).round(1))))
 
 
-def _piece(piece: Piece, pixel_um: NDArray[np.float64]) -> Json:
+def _piece(piece: Piece, grade: Grade | None, pixel_um: NDArray[np.float64]) -> Json:
     return _feature(
         "piece",
         "Piece",
         _PIECE_COLOR,
         _point(piece, pixel_um),
         name=f"Piece {piece.number}",
-        metadata={"grade": str(piece.grade)},
+        metadata={"grade": str(grade)} if grade else None,
         measurements={
             "Piece": piece.number,
             "Tissue area mm^2": piece.area_mm2,
@@ -106,7 +113,7 @@ def _uncertain(region: UncertainRegion, pixel_um: NDArray[np.float64]) -> Json:
         "uncertain",
         "Annotate here",
         _UNCERTAIN_COLOR,
-        _area(corners / pixel_um) or _point(region, pixel_um),
+        _area([corners], pixel_um) or _point(region, pixel_um),
         name=f"{region.rivals[0].label} or {region.rivals[1].label}?",
         measurements={"Vote margin": region.margin},
     )
@@ -116,15 +123,17 @@ def _point(place: Finding | Piece | UncertainRegion, pixel_um: NDArray[np.float6
     return {"type": "Point", "coordinates": ((place.x_um, place.y_um) / pixel_um).round(_DECIMALS).tolist()}
 
 
-def _area(outline: NDArray[np.float64]) -> Json | None:
-    """None for an outline that encloses nothing."""
-    if len(outline) < 3:
-        return None
-    ring = np.vstack([outline, outline[:1]]).round(_DECIMALS)
-    polygon = shapely.polygons(ring)
-    if polygon.is_valid:
-        return {"type": "Polygon", "coordinates": [ring.tolist()]}
-    mended = shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+def _area(outlines_um: Sequence[Polyline], pixel_um: NDArray[np.float64]) -> Json | None:
+    """Returns a polygon, or a multipolygon of several. None if the outlines enclose nothing."""
+    rings = [
+        (np.vstack([each, each[:1]]) / pixel_um).round(_DECIMALS) for each in outlines_um if len(each) > 2
+    ]
+    polygons = [shapely.polygons(each) for each in rings]
+    if len(rings) == 1 and polygons[0].is_valid:
+        return {"type": "Polygon", "coordinates": [rings[0].tolist()]}
+    mended = shapely.union_all(
+        [shapely.make_valid(each, method="structure", keep_collapsed=False) for each in polygons]
+    )
     snapped = shapely.set_precision(mended, 10**-_DECIMALS)
     return None if snapped.is_empty else orjson.loads(shapely.to_geojson(snapped))
 

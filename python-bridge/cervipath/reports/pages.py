@@ -12,6 +12,7 @@ from typing import Any
 
 import jinja2
 
+from cervipath.domain.result import NOT_GRADED
 from cervipath.reports.colors import GRADE_COLORS, GUIDES
 from cervipath.reports.pictures import round_below, shape_path
 from cervipath.reports.review import ITEMS, is_overtaken
@@ -54,6 +55,7 @@ def _environment() -> jinja2.Environment:
         "grade_colors": GRADE_COLORS,
         "guides": GUIDES,
         "items": ITEMS,
+        "not_graded": NOT_GRADED,
         "round_below": round_below,
         "is_overtaken": is_overtaken,
     }

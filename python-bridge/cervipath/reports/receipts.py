@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from cervipath.reports.record import FORMAT_VERSION, encodable
+from cervipath.reports.folder_names import RESULT_FILE
+from cervipath.reports.record import FORMAT_VERSION, RESULT_VERSION, encodable
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.fingerprints import Fingerprint
@@ -98,9 +99,10 @@ def read_slide_record(folder: Path, record_file: str) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise CervipathError(f"Cannot read {path} ({error}). Run the slide again.") from error
     version = record.get("format_version", FORMAT_VERSION) if isinstance(record, dict) else None
-    if version != FORMAT_VERSION:
+    newest = RESULT_VERSION if path.name == RESULT_FILE else FORMAT_VERSION
+    if version not in (FORMAT_VERSION, newest):
         raise CervipathError(
-            f"{path} has format version {version}, and this Cervipath reads version {FORMAT_VERSION}. "
+            f"{path} has format version {version}, and this Cervipath reads up to version {newest}. "
             "Use the Cervipath that wrote it, or run the slide again."
         )
     if not (isinstance(record.get("slide"), str) and isinstance(record.get("error", ""), str)):

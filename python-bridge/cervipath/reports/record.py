@@ -1,12 +1,18 @@
 """A graded slide as plain data: the content of `result.json`."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from cervipath.domain.assessment import Finding, Piece, Profile, UncertainRegion
-from cervipath.domain.result import SlideResult
+import numpy as np
+
+from cervipath.domain.assessment import Finding, Grade, Piece, Profile, UncertainRegion
+from cervipath.domain.result import Method, SlideResult
 from cervipath.domain.tissue import Tissue, tissue_named
 
 FORMAT_VERSION = 1
+"""Of receipts, failures and the other products' records."""
+RESULT_VERSION = 2
+THICKNESS_FIELDS = "thickness_median_um", "thickness_min_um", "thickness_max_um"
 PROFILE_DIGITS = {"distance_um": 1, "x_um": 1, "y_um": 1, "thickness_um": 1, "height": 3}
 
 Record = dict[str, Any]
@@ -16,17 +22,19 @@ def result_record(result: SlideResult) -> Record:
     assessment, provenance = result.assessment, result.provenance
     knows_endocervix = Tissue.ENDOCERVIX in map(tissue_named, provenance.classes)
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": RESULT_VERSION,
         "slide": encodable(result.slide),
-        "grade": str(result.grade),
-        "score": float(result.score),
-        "involvement": _rounded(assessment.measured_involvement, 4),
+        "grade": result.grade and str(result.grade),
+        "score": None if result.score is None else float(result.score),
+        "involvement": _rounded(assessment.measured_involvement, 4) if result.is_graded else None,
         "suspicion": _rounded(assessment.suspicion, 4),
         "low_grade_score": _rounded(assessment.low_grade_score, 4),
         "pattern": assessment.highest and assessment.highest.pattern,
         "assessed_share": _rounded(assessment.assessed_share, 4),
         "assessed_length_um": _rounded(assessment.assessed_length_um, 1),
-        "hsil_length_um": _rounded(assessment.hsil_length_um, 1),
+        "hsil_length_um": _rounded(assessment.hsil_length_um, 1) if result.is_graded else None,
+        **_thickness(assessment.profiles),
+        "squamous_present": bool(assessment.squamous_present),
         "endocervix_present": bool(assessment.endocervix_present) if knows_endocervix else None,
         "warnings": list(map(encodable, result.warnings)),
         "area_mm2": {
@@ -42,13 +50,23 @@ def result_record(result: SlideResult) -> Record:
             "label_size_um": float(result.label_size_um),
         },
         "provenance": vars(provenance)
-        | {"classifier_name": encodable(provenance.classifier_name), "classes": list(provenance.classes)},
+        | {
+            "classifier_name": encodable(provenance.classifier_name),
+            "classes": list(provenance.classes),
+            "method": str(provenance.method),
+        },
         "settings": {name: float(value) for name, value in assessment.settings.items()},
         "findings": [_finding(finding) for finding in assessment.findings],
-        "pieces": [_piece(piece) for piece in assessment.pieces],
+        "pieces": [_piece(piece, result.grade_of(piece)) for piece in assessment.pieces],
         "uncertain": [_uncertain(region) for region in assessment.uncertain],
         "profiles": [_profile(profile) for profile in assessment.profiles],
     }
+
+
+def method_of(record: Record) -> Method:
+    """Returns what made a result. Format 1 tells outlines only by their having no classifier."""
+    made = record["provenance"]
+    return Method(made.get("method") or (Method.MODEL if made["classifier_sha256"] else Method.OUTLINES))
 
 
 def encodable(text: str) -> str:
@@ -58,6 +76,12 @@ def encodable(text: str) -> str:
 
 def _rounded(value: float | None, digits: int) -> float | None:
     return None if value is None else round(float(value), digits)
+
+
+def _thickness(profiles: Sequence[Profile]) -> Record:
+    if not (samples := [value for each in profiles for value in each.thickness_um]):
+        return dict.fromkeys(THICKNESS_FIELDS)
+    return dict(zip(THICKNESS_FIELDS, np.percentile(samples, (50, 0, 100)).round(1).tolist(), strict=True))
 
 
 def _finding(finding: Finding) -> Record:
@@ -77,10 +101,10 @@ def _finding(finding: Finding) -> Record:
     }
 
 
-def _piece(piece: Piece) -> Record:
+def _piece(piece: Piece, grade: Grade | None) -> Record:
     return {
         "number": int(piece.number),
-        "grade": str(piece.grade),
+        "grade": grade and str(grade),
         "area_mm2": _rounded(piece.area_mm2, 6),
         "assessed_length_um": _rounded(piece.assessed_length_um, 1),
         "x_um": _rounded(piece.x_um, 1),

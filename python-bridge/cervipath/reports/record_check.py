@@ -15,6 +15,7 @@ class _Provenance(TypedDict):
     classifier_sha256: str
     recipe: str | None
     synthetic: bool
+    method: NotRequired[Literal["model", "outlines", "measurement"]]
     training_slides: NotRequired[list[str] | None]
 
 
@@ -51,15 +52,19 @@ class _Profile(TypedDict):
 @with_config(_STRICT)
 class _Result(TypedDict):
     image: _Image
-    grade: _Grade
-    score: float
+    grade: _Grade | None
+    score: float | None
     involvement: float | None
     suspicion: NotRequired[float | None]
     low_grade_score: NotRequired[float | None]
     assessed_share: NotRequired[float | None]
     pattern: str | None
     assessed_length_um: float
-    hsil_length_um: float
+    hsil_length_um: float | None
+    thickness_median_um: NotRequired[float | None]
+    thickness_min_um: NotRequired[float | None]
+    thickness_max_um: NotRequired[float | None]
+    squamous_present: NotRequired[bool]
     endocervix_present: bool | None
     warnings: NotRequired[list[str]]
     area_mm2: dict[str, float]
@@ -79,6 +84,10 @@ def damage_in(record: dict[str, Any]) -> str | None:
     except ValidationError as error:
         fault = error.errors()[0]
         return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+    if None in (record["grade"], record["score"]) and (
+        record["grade"] or record["provenance"].get("method") != "measurement"
+    ):
+        return "its grade or score is missing"
     if any(
         len({len(each) for each in profile.values() if isinstance(each, list)}) > 1
         for profile in record["profiles"]

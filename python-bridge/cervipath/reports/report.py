@@ -45,6 +45,7 @@ def result_report(result: SlideResult, slide: Slide, also_shown: Sequence[Window
         record=result_record(result),
         findings=result.findings,
         pieces=worst_pieces_first(result),
+        grade_of=result.grade_of,
         counts=Counter(finding.grade for finding in result.findings),
         overviews=overviews,
         plates=plates,

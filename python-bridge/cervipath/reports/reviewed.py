@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +12,13 @@ import orjson
 import shapely
 import shapely.geometry
 
-from cervipath.domain.assessment import Grade
+from cervipath.domain.assessment import UNREAD, Grade
 from cervipath.domain.margins import Margin, MeasuredMargin, is_missed_hsil, margin_named
+from cervipath.domain.result import Method
 from cervipath.domain.tissue import Tissue, tissue_named
-from cervipath.grading.margins import measure_margin
+from cervipath.grading.margins import Section, measure_margin
 from cervipath.reports.objects import OBJECTS_FILE
-from cervipath.reports.record import Record
+from cervipath.reports.record import Record, method_of
 from cervipath.reports.review import Mark, Review, is_overtaken
 from cervipath.slides.annotations import Annotation, read_annotations
 from cervipath.support.errors import CervipathError
@@ -35,6 +36,8 @@ class MarkedFinding(NamedTuple):
     gland_depth_um: float | None
     shape_um: shapely.Geometry | None
     """Read only where something needs it."""
+    is_outlined: bool = False
+    """It lies in an outline of the pathologist's, in a measurement."""
     mark: Mark | None = None
 
     @property
@@ -56,6 +59,7 @@ class Reviewed:
     lines_um: Sequence[tuple[Margin, shapely.Geometry]] = ()
     middle_x_um: float = 0
     """Of the slide."""
+    section: Section = field(default_factory=Section)
 
     @cached_property
     def _is_overruled(self) -> bool:
@@ -71,18 +75,28 @@ class Reviewed:
     def _standing(self, grade: Grade) -> list[MarkedFinding]:
         return [] if self._is_overruled else [each for each in self.findings if each.grade == grade]
 
+    @property
+    def _hsil(self) -> list[MarkedFinding]:
+        """With what the pathologist outlined as HSIL, even if it could not be measured."""
+        return self._standing(Grade.HSIL) + [
+            each for each in self._standing(Grade.REVIEW) if each.is_outlined
+        ]
+
     @cached_property
     def margins(self) -> list[MeasuredMargin]:
         hsil, doubtful = (
-            [each.shape_um for each in self._standing(grade)] for grade in (Grade.HSIL, Grade.REVIEW)
+            [each.shape_um for each in some] for some in (self._hsil, self._standing(Grade.REVIEW))
         )
-        measured = (measure_margin(*each, [*hsil, *self.added_um], doubtful) for each in self.lines_um)
+        section = replace(self.section, outlined=None) if self._is_overruled else self.section
+        measured = (
+            measure_margin(*each, [*hsil, *self.added_um], doubtful, section) for each in self.lines_um
+        )
         return sorted(measured, key=lambda each: (list(Margin).index(each.margin), each.distance_um or 0))
 
     @property
     def longest_hsil_um(self) -> float | None:
         added = (round(2 * shapely.minimum_bounding_radius(each), 1) for each in self.added_um)
-        return max([*(each.length_um for each in self._standing(Grade.HSIL)), *added], default=None)
+        return max([*(each.length_um for each in self._hsil), *added], default=None)
 
     @property
     def gland_depth_um(self) -> float | None:
@@ -133,13 +147,18 @@ def reviewed_result(
         shape = shapes[each["number"]] if objects else None
         mark = next((m for m in reversed(review.marks if review else ()) if _covers(m, each, shape)), None)
         sizes = each["length_um"], each.get("gland_depth_um")
-        findings.append(MarkedFinding(each["number"], Grade(each["grade"]), *sizes, shape, mark))
+        is_outlined = method_of(record) == Method.MEASUREMENT and each["reason"] not in UNREAD
+        findings.append(MarkedFinding(each["number"], Grade(each["grade"]), *sizes, shape, is_outlined, mark))
     drawn = [each for each in drawn if not each.geometry.is_empty]
     added = [in_um(each.geometry) for each in drawn if is_missed_hsil(each.class_name)]
     lines = [(margin, in_um(each.geometry)) for each in drawn if (margin := margin_named(each.class_name))]
-    return Reviewed(
-        review, findings, added, lines, record["image"]["width"] * record["image"]["pixel_width_um"] / 2
+    image = in_um(shapely.box(0, 0, record["image"]["width"], record["image"]["height"]))
+    tissue, outlined = (
+        in_um(shapely.geometry.shape(objects[name])) if objects and lines and objects.get(name) else None
+        for name in ("tissue", "outlined")
     )
+    section = Section(image, tissue, outlined, is_graded=record["grade"] is not None)
+    return Reviewed(review, findings, added, lines, image.bounds[2] / 2, section)
 
 
 def drawn_objects(drawn: Sequence[Annotation]) -> bytes:

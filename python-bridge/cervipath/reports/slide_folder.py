@@ -14,14 +14,14 @@ import cv2
 import numpy as np
 import orjson
 
-from cervipath.domain.result import SlideResult
+from cervipath.domain.result import Method, SlideResult
 from cervipath.reports.colors import MAP_PALETTE
 from cervipath.reports.evaluation_age import evaluation_state
 from cervipath.reports.folder_names import REPORT_FILE, RESULT_FILE, case_report_path
 from cervipath.reports.label_image import write_label_image
 from cervipath.reports.objects import OBJECTS_FILE, distance_objects, result_objects
 from cervipath.reports.receipts import FAILURE_FILE, listed_folders, read_listed, read_receipt
-from cervipath.reports.record import FORMAT_VERSION, Record, encodable, result_record
+from cervipath.reports.record import FORMAT_VERSION, Record, encodable, method_of, result_record
 from cervipath.reports.record_check import damage_in
 from cervipath.reports.report import result_report
 from cervipath.reports.report_updates import with_place, with_review
@@ -37,13 +37,18 @@ GRADES = "grades"
 """The kind of results folder."""
 SLIDE_FILES = (RESULT_FILE, REPORT_FILE, OBJECTS_FILE, "labels.tif", DRAWN_FILE)
 _MOST_PICTURE_CHANGE = 0.1
+_RESULT_NAMES = {
+    Method.MODEL: "a grade from a classifier",
+    Method.OUTLINES: "a grade from outlines",
+    Method.MEASUREMENT: "a measurement",
+}
 
 
 def write_slide_folder(
     folder: Path, result: SlideResult, slide: Slide, drawn: Sequence[Annotation] = ()
 ) -> None:
     """`drawn` holds the margins and the added lesions."""
-    check_same_method(folder / RESULT_FILE, not result.provenance.classifier_sha256)
+    check_same_method(folder / RESULT_FILE, result.provenance.method)
     pixel_um = np.array([result.pixel_width_um, result.pixel_height_um] * 2)
     around_drawn = [Window(*(each.geometry.bounds * pixel_um).tolist()) for each in drawn]
     report, objects, record = (
@@ -99,13 +104,24 @@ def slide_folders(out: Path) -> list[Path]:
     return listed_folders(out, RESULT_FILE)
 
 
-def graded_folders(out: Path) -> list[Path]:
+def result_folders(out: Path) -> list[Path]:
     """The same, for a user who has named `out` as a folder of grades."""
     folders = slide_folders(out)
     receipt = read_receipt(folders[0]) if folders else None
     if not folders or (receipt and receipt.kind != GRADES):
         found = receipt.kind if receipt else "no results"
         raise CervipathError(f"There are {found} in {out}. Name the folder given to `grade --out`.")
+    return folders
+
+
+def graded_folders(out: Path) -> list[Path]:
+    """The same, without the slides that were only measured, which have no grade to judge."""
+    folders = [each for each in result_folders(out) if read_record(each).get("grade", "") is not None]
+    if not folders:
+        raise CervipathError(
+            f"The slides in {out} were measured, not graded. Outline their lesions and measure them again, "
+            "or grade them with a model."
+        )
     return folders
 
 
@@ -130,13 +146,12 @@ def add_warning(folder: Path, message: str) -> None:
     _revise_report(folder, lambda page: page.replace("</h1>", notice, 1))
 
 
-def check_same_method(result_file: Path, from_outlines: bool) -> None:
-    """A pathologist's outlines and a model give two opinions, and neither may erase the other."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        if (not orjson.loads(result_file.read_bytes())["provenance"]["classifier_sha256"]) != from_outlines:
-            source = "a classifier" if from_outlines else "outlines"
+def check_same_method(result_file: Path, method: Method) -> None:
+    """Refuses to replace a result of another method: each is an opinion, and none may erase another."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        if (stored := method_of(orjson.loads(result_file.read_bytes()))) != method:
             raise CervipathError(
-                f"{result_file.parent} holds a grade from {source}, which would be overwritten. "
+                f"{result_file.parent} holds {_RESULT_NAMES[stored]}, which would be overwritten. "
                 "Choose another folder."
             )
 

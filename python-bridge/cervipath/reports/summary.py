@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cervipath.domain.assessment import Grade
+from cervipath.domain.result import NOT_GRADED, Method
 from cervipath.domain.sign_out import TERMS, SignOutTerm
 from cervipath.reports.receipts import Receipt
-from cervipath.reports.record import Record, encodable
+from cervipath.reports.record import THICKNESS_FIELDS, Record, encodable, method_of
 from cervipath.reports.review import Review, is_overtaken, read_review
 from cervipath.reports.reviewed import Reviewed, read_reviewed
 
@@ -51,6 +52,24 @@ class SummaryRow(NamedTuple):
     p16: str | None = None
     longest_hsil_um: float | None = None
     gland_depth_um: float | None = None
+    method: Method | None = None
+    squamous_present: bool | None = None
+    thickness_median_um: float | None = None
+    thickness_min_um: float | None = None
+    thickness_max_um: float | None = None
+
+    @property
+    def is_only_measured(self) -> bool:
+        """It has a result, but no lesion is outlined on it and so it has no grade."""
+        return self.grade is None and self.method == Method.MEASUREMENT
+
+    @property
+    def has_result(self) -> bool:
+        return self.grade is not None or self.is_only_measured
+
+    @property
+    def verdict(self) -> str:
+        return self.grade or (NOT_GRADED if self.is_only_measured else "Not graded")
 
     @property
     def signed(self) -> SignOutTerm | None:
@@ -120,7 +139,7 @@ def _automatic_row(record: Record, folder: str) -> SummaryRow:
         return SummaryRow(record["slide"], folder=folder, error=record["error"])
     return SummaryRow(
         slide=record["slide"],
-        grade=Grade(record["grade"]),
+        grade=record["grade"] and Grade(record["grade"]),
         score=record["score"],
         involvement=record["involvement"],
         pattern=record["pattern"],
@@ -135,4 +154,7 @@ def _automatic_row(record: Record, folder: str) -> SummaryRow:
         folder=folder,
         assessed_share=record.get("assessed_share"),
         warnings=" ".join(record.get("warnings", ())) or None,
+        method=method_of(record),
+        squamous_present=record.get("squamous_present"),
+        **{name: record.get(name) for name in THICKNESS_FIELDS},
     )

@@ -13,11 +13,15 @@ from cervipath.service.schemas import (
     ClassifyRequest,
     GradeRequest,
     JobState,
+    MeasureRequest,
 )
 from cervipath.service.supplied_slide import SuppliedSlide
+from cervipath.slides.annotations import parse_annotations
+from cervipath.support.errors import CervipathError
 from cervipath.tissue_maps.model import check_colours
 from cervipath.tissue_maps.tiling import preview_region
 from cervipath.workflows.grading import grade_slide
+from cervipath.workflows.measuring import measure_slide
 
 
 def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
@@ -43,6 +47,22 @@ def starting_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
         def work(job: BridgeJob) -> bytes:
             with scratch_folder() as folder:
                 grade_slide(SuppliedSlide(request.image, job), classifier, out=folder, progress=job.progress)
+                return pack(folder)
+
+        return jobs.start(work, ZIP)
+
+    @router.post("/measure", status_code=202)
+    def measure(request: MeasureRequest) -> JobState:
+        """The result is a zip of the slide's folder, as `cervipath measure` writes it."""
+        try:
+            annotations = parse_annotations(request.annotations)
+        except ValueError as error:
+            raise CervipathError(f"In {request.image.name}, {error}. Draw it again.") from error
+
+        def work(job: BridgeJob) -> bytes:
+            with scratch_folder() as folder:
+                slide = SuppliedSlide(request.image, job)
+                measure_slide(slide, out=folder, annotations=annotations, progress=job.progress)
                 return pack(folder)
 
         return jobs.start(work, ZIP)

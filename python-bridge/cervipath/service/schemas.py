@@ -15,6 +15,12 @@ Length = Annotated[int, Field(ge=1, le=MOST_PIXELS_ACROSS)]
 Position = Annotated[int, Field(ge=0, le=MOST_PIXELS_ACROSS)]
 
 
+def _within_limits(content: Any) -> Any:
+    """Checks a field that is free in shape."""
+    check_nesting(content)
+    return content
+
+
 class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -45,12 +51,7 @@ class AnnotatedImage(_Request):
     review: dict[str, Any] | None = Field(default=None, description="Its `review.json`, which teaches too.")
     assessed_share: float | None = Field(default=None, description="From its `result.json`.")
 
-    @field_validator("annotations", "review")
-    @classmethod
-    def _within_limits(cls, content: Any) -> Any:
-        """No other field is free in shape."""
-        check_nesting(content)
-        return content
+    _within_limits = field_validator("annotations", "review")(_within_limits)
 
 
 class CellRectangle(_Request):
@@ -65,6 +66,15 @@ class CellRectangle(_Request):
 class GradeRequest(_Request):
     classifier: Sha256
     image: Image
+
+
+class MeasureRequest(_Request):
+    image: Image
+    annotations: list[dict[str, Any]] = Field(
+        default=[], description="Outlines and margins: GeoJSON features, as QuPath exports them."
+    )
+
+    _within_limits = field_validator("annotations")(_within_limits)
 
 
 class ClassifyRequest(GradeRequest):

@@ -1,10 +1,11 @@
-"""Grading many slides into one results folder."""
+"""Grading or measuring many slides into one results folder."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cervipath.domain.result import Method
 from cervipath.reports.cases import CaseRow, MarginRow
 from cervipath.reports.cohort import case_table, write_cohort
 from cervipath.reports.folder_names import CASES_FILE, INDEX_FILE, MARGINS_FILE, SUMMARY_FILE
@@ -15,10 +16,12 @@ from cervipath.slides.inputs import FileInput, Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.support.progress import Progress, no_progress
 from cervipath.tissue_maps.model import TissueModel, check_fit
+from cervipath.tissue_network.model import anatomy_model
 from cervipath.workflows.grading import grade_slide, margins_beside
 from cervipath.workflows.inputs import loaded
+from cervipath.workflows.measuring import measure_slide
 from cervipath.workflows.outlines import grade_outlines
-from cervipath.workflows.running.job import CohortJob, Resources
+from cervipath.workflows.running.job import CohortJob, Resources, Work
 from cervipath.workflows.running.runner import run_job
 from cervipath.workflows.tissue_models import load_classifier
 
@@ -62,23 +65,56 @@ def grade_inputs(
 ) -> list[SummaryRow]:
     if classifier:
         check_fit(classifier)
-    job = CohortJob(
+    method = Method.MODEL if classifier else Method.OUTLINES
+    job = _job(method, "Grading slides", partial(_grade, classifier), classifier, out, bool(cases))
+    return run_job(job, images, out, cases, resources, progress)
+
+
+def measure_cohort(
+    inputs: PathLike | Iterable[PathLike],
+    out: PathLike,
+    *,
+    pixel_size_um: float | None = None,
+    images_in: PathLike | Iterable[PathLike] = (),
+    case_key: str | None = None,
+    case_pattern: str | None = None,
+    workers: int | None = None,
+    timeout_s: float | None = None,
+    scheduler: Any = None,
+    progress: Progress = no_progress,
+) -> list[SummaryRow]:
+    """Measure slides as `measure_slide` does, with the options and the results folder of `grade_cohort`."""
+    resources = Resources(workers, timeout_s, scheduler)
+    images = find_inputs(inputs, pixel_size_um, images_in, case_key)
+    cases = find_cases(images, case_key, case_pattern)
+    job = _job(Method.MEASUREMENT, "Measuring slides", _measure, anatomy_model(), Path(out), bool(cases))
+    return run_job(job, images, out, cases, resources, progress)
+
+
+def _job(
+    method: Method, stage: str, work: Work, model: TissueModel | None, out: Path, has_cases: bool
+) -> CohortJob[SummaryRow]:
+    return CohortJob(
         kind=GRADES,
-        stage="Grading slides",
-        work=partial(_grade, classifier),
+        stage=stage,
+        work=work,
         files=SLIDE_FILES,
-        settings={"classifier": classifier.sha256, "classifier_name": classifier.name} if classifier else {},
+        settings={"classifier": model.sha256, "classifier_name": model.name} if model else {},
         summarise=write_cohort,
         summaries=(
             SUMMARY_FILE,
             INDEX_FILE,
-            *case_table(out / CASES_FILE, CaseRow._fields, bool(cases)),
+            *case_table(out / CASES_FILE, CaseRow._fields, has_cases),
             *case_table(out / MARGINS_FILE, MarginRow._fields, False),
         ),
-        annotated=classifier is None,
-        on_gpu=bool(classifier and classifier.on_gpu),
+        method=method,
+        on_gpu=bool(model and model.on_gpu),
     )
-    return run_job(job, images, out, cases, resources, progress)
+
+
+def _measure(image: FileInput, folder: Path, progress: Progress) -> None:
+    with image.open() as slide:
+        measure_slide(slide, out=folder, annotations=image.annotations, progress=progress)
 
 
 def _grade(classifier: TissueModel | None, image: FileInput, folder: Path, progress: Progress) -> None:

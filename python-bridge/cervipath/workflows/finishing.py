@@ -1,9 +1,10 @@
-"""The last steps of grading, whether by a model or from outlines."""
+"""The last steps of grading, whether by a model or from outlines, and of measuring."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cervipath.domain.margins import margin_named
 from cervipath.domain.result import SlideResult
 from cervipath.reports.objects import result_objects
 from cervipath.reports.record import result_record
@@ -19,6 +20,8 @@ def finish(
 ) -> SlideResult:
     """Adds the margins and the slide's warnings, and writes the folder."""
     drawn = for_report(annotations, slide)
+    # A margin that lies off the image is kept, so that it is reported as not assessed.
+    drawn += [each for each in annotations if margin_named(each.class_name) and each not in drawn]
     result = replace(result, warnings=(*slide.warnings, *result.warnings))
     if drawn:
         margins = reviewed_result(result_record(result), result_objects(result), drawn, None).margins

@@ -37,11 +37,13 @@ def grade_slide(
     model = loaded(classifier, load_classifier)
     check_fit(model)
     with opened(slide, pixel_size_um, model.notes.get("icc", False)) as source:
-        _check_resolution(source, model)
+        check_resolution(source, model)
         check_colours(source, model)
         labels, assessment = assess(source, model, progress)
         frame = source.width, source.height, source.pixel_width_um, source.pixel_height_um
-        result = SlideResult(source.name, *frame, labels, model.cell_size_um, assessment, _provenance(model))
+        result = SlideResult(
+            source.name, *frame, labels, model.cell_size_um, assessment, provenance_of(model)
+        )
         if annotations is None:
             annotations = () if isinstance(slide, Slide) else margins_beside(Path(slide), source)
         return finish(result, source, annotations, out)
@@ -57,7 +59,8 @@ def margins_beside(image: Path, slide: Slide) -> Sequence[Annotation]:
         return ()
 
 
-def _check_resolution(slide: Slide, classifier: TissueModel) -> None:
+def check_resolution(slide: Slide, classifier: TissueModel) -> None:
+    """Refuses a slide whose pixels are too coarse for the model."""
     if slide.pixel_size_um > _COARSEST_RELATIVE_PIXEL * classifier.pixel_size_um:
         raise CervipathError(
             f"{slide.name} has pixels of {slide.pixel_size_um:.3g} µm, too coarse for a classifier "
@@ -66,7 +69,7 @@ def _check_resolution(slide: Slide, classifier: TissueModel) -> None:
         )
 
 
-def _provenance(classifier: TissueModel) -> Provenance:
+def provenance_of(classifier: TissueModel) -> Provenance:
     training_slides = classifier.notes.get("training_slides")
     return Provenance(
         classifier_name=classifier.name,

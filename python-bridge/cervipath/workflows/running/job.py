@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
+from cervipath.domain.result import Method
 from cervipath.support.errors import CervipathError
 from cervipath.support.fingerprints import Fingerprint
 from cervipath.support.progress import Progress
@@ -40,9 +41,13 @@ class CohortJob(Generic[Row]):
     """Lists the results folder. It is called during a long run too."""
     summaries: tuple[str, ...]
     """The files that `summarise` writes."""
-    annotated: bool = False
-    """The result depends on the slide's annotations."""
+    method: Method = Method.MODEL
     on_gpu: bool = False
+
+    @property
+    def annotated(self) -> bool:
+        """The result depends on the slide's annotations."""
+        return self.method != Method.MODEL
 
 
 def network_terms(network: "Network") -> dict[str, Any]:

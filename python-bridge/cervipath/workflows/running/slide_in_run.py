@@ -50,7 +50,7 @@ class SlideInRun:
 
     def check_method(self) -> None:
         if result := self._outputs().get(RESULT_FILE):
-            check_same_method(result, from_outlines=self._job.annotated)
+            check_same_method(result, self._job.method)
 
     def examine(self, image: Input, staging: Path) -> None:
         """Find out what there is to do. Nothing is written."""
