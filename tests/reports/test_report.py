@@ -34,7 +34,7 @@ def test_a_report_gives_the_grade_its_evidence_and_its_limits(graded):
     for expected in (
         "HSIL High-grade change rises through 60 % of the epithelial thickness",
         "Finding 1: HSIL, CIN2 pattern",
-        "Length of HSIL 200 µm Epithelium assessed 1.0 mm",
+        "Surface over HSIL 200 µm Epithelium assessed 1.0 mm",
         "Endocervix Not found",
         "Exocervical mucosa 0.264 mm² 53 %",
         "Invasion and glandular lesions are not assessed",
@@ -95,11 +95,11 @@ def test_names_stay_text(graded):
     assert name in words(page)
 
 
-def test_hundreds_of_findings_are_all_listed_and_the_bound_on_pictures_is_stated(graded):
+def test_hundreds_of_findings_are_all_listed_and_few_are_pictured(graded):
     page = result_report(*graded(reasons=[Reason.PATCHY] * 400))
     assert words(page).count("Review Patchy") == 400
-    assert page.count('<figure class="plate"') == 100
-    assert "300 flagged findings have no picture" in words(page)
+    assert page.count('<figure class="plate"') == 12
+    assert "388 of these have no picture" in words(page)
 
 
 def test_the_picture_and_the_map_of_a_window_agree(graded):

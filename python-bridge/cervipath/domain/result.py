@@ -70,6 +70,11 @@ class SlideResult:
     def score(self) -> float | None:
         return self.assessment.score if self.is_graded else None
 
+    @property
+    def deciding_finding(self) -> Finding | None:
+        """The one that set the grade."""
+        return self.assessment.highest or next((f for f in self.findings if f.grade == self.grade), None)
+
     def grade_of(self, piece: Piece) -> Grade | None:
         """Returns a piece's grade. In a measurement, only one with an outlined lesion has any."""
         is_outlined = any(each.piece == piece.number and each.reason not in UNREAD for each in self.findings)

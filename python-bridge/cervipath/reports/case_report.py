@@ -84,12 +84,14 @@ def case_text(case: Case) -> str:
 def _key_pictures(folder: Path, slide: Listing, is_first: bool) -> Iterator[KeyPicture]:
     """The whole slide where something is drawn on it, and the worst findings that stand."""
     standing = sorted((each for each in slide.reviewed.findings if each.grade), key=lambda f: f.grade.rank)  # type: ignore[union-attr]
-    chosen = [each.number for each in standing if is_first or each.grade != Grade.LSIL][:_FINDINGS_OF_A_SLIDE]
-    shows_whole = slide.reviewed.lines_um or slide.reviewed.added_um or (is_first and not chosen)
-    if not ((chosen or shows_whole) and (folder / REPORT_FILE).is_file()):
+    wanted = [each.number for each in standing if is_first or each.grade != Grade.LSIL]
+    is_drawn_on = slide.reviewed.lines_um or slide.reviewed.added_um
+    if not ((wanted or is_drawn_on or is_first) and (folder / REPORT_FILE).is_file()):
         return
     report = (folder / REPORT_FILE).read_text(encoding="utf-8", errors="replace")
     found = {name: rest for name, *rest in _PICTURE.findall(report)}
+    chosen = [number for number in wanted if f"whole-{number}" in found][:_FINDINGS_OF_A_SLIDE]
+    shows_whole = is_drawn_on or not chosen
     reviewed = read_reviewed(folder, read_record(folder), slide.reviewed.review, with_shapes=True)
     for number in [None] * bool(shows_whole) + chosen:
         if image := found.get(f"whole-{number}" if number else "overview-0"):

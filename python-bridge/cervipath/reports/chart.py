@@ -3,17 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cervipath.domain.assessment import Finding, Profile
+from cervipath.domain.assessment import Finding, Grade, Profile
 from cervipath.reports.pictures import round_below
 from cervipath.reports.pins import Pin
 
 _WIDTH = 960
 _LABEL_SPACING = 58
-_PIN_WIDTH, _PIN_ROWS = 32, 3
+_PIN_WIDTH = 32
 _NEAR_UM = 250
 
 
@@ -46,12 +47,6 @@ def make_chart(profiles: Sequence[Profile], findings: Sequence[Finding]) -> Char
     across = [(p.distance_um - p.distance_um[0] + s) * scale for p, s in zip(profiles, starts, strict=True)]
     thickest_um = 50 * max(1, math.ceil(max(profile.thickness_um.max() for profile in profiles) / 50))
 
-    piece_starts: list[tuple[int, int]] = []
-    for index, profile in enumerate(profiles):
-        x, is_first = round(across[index][0]), index == 0 or profiles[index - 1].piece != profile.piece
-        if is_first and (not piece_starts or piece_starts[-1][0] + _LABEL_SPACING < x < _WIDTH - 30):
-            piece_starts.append((x, profile.piece))
-
     bar_um = round_below(_WIDTH / scale / 6)
     return Chart(
         width=_WIDTH,
@@ -61,9 +56,23 @@ def make_chart(profiles: Sequence[Profile], findings: Sequence[Finding]) -> Char
         thickest_um=thickest_um,
         scale_bar_um=bar_um,
         scale_bar=round(bar_um * scale, 1),
-        piece_starts=piece_starts,
+        piece_starts=_piece_starts(profiles, across),
         findings=_pins(profiles, np.concatenate(across), findings),
     )
+
+
+def _piece_starts(
+    profiles: Sequence[Profile], across: Sequence[NDArray[np.float64]]
+) -> list[tuple[int, int]]:
+    """Where labels would collide, the longer piece keeps its own."""
+    spans: dict[int, list[float]] = {}
+    for profile, x in zip(profiles, across, strict=True):
+        spans.setdefault(profile.piece, [x[0], 0])[1] = x[-1]
+    starts: list[tuple[int, int]] = []
+    for piece, (start, _) in sorted(spans.items(), key=lambda each: each[1][0] - each[1][1]):
+        if start < _WIDTH - 30 and all(abs(start - x) > _LABEL_SPACING for x, _ in starts):
+            starts.append((round(start), piece))
+    return sorted(starts)
 
 
 def _rightwards(profile: Profile) -> Profile:
@@ -83,17 +92,19 @@ def _area(across: NDArray[np.float64], values: NDArray[np.float64]) -> str:
 
 
 def _pins(profiles: Sequence[Profile], across: NDArray[np.float64], findings: Sequence[Finding]) -> list[Pin]:
-    """Each finding that lies on measured epithelium, at the nearest sample that rises about as high."""
+    """Returns one for each finding that lies on its own piece's measured epithelium, as HSIL is taken to."""
     places = np.concatenate([profile.x_um + 1j * profile.y_um for profile in profiles])
     heights = np.concatenate([profile.height for profile in profiles])
+    pieces = np.concatenate([np.full(len(profile.height), profile.piece) for profile in profiles])
     pins: list[Pin] = []
     for finding in findings:
-        away_um = np.abs(places - complex(finding.x_um, finding.y_um))
-        away_um[heights < 0.8 * (finding.involvement or 0)] = np.inf
-        if away_um.min() < (finding.thickness_um + finding.length_um if finding.thickness_um else _NEAR_UM):
-            x = round(across[away_um.argmin()])
-            free = [
-                row for row in range(_PIN_ROWS) if all(p.y != row or abs(p.x - x) > _PIN_WIDTH for p in pins)
-            ]
-            pins += [Pin(finding, x, row) for row in free[:1]]
+        away_um = np.where(
+            pieces == finding.piece, np.abs(places - complex(finding.x_um, finding.y_um)), np.inf
+        )
+        reach_um = finding.thickness_um + finding.length_um if finding.thickness_um else _NEAR_UM
+        if away_um.min() < (np.inf if finding.grade == Grade.HSIL else reach_um):
+            rising_um = np.where(heights >= 0.8 * (finding.involvement or 0), away_um, np.inf)
+            x = round(across[(rising_um if rising_um.min() < reach_um else away_um).argmin()])
+            taken = {each.y for each in pins if abs(each.x - x) <= _PIN_WIDTH}
+            pins.append(Pin(finding, x, next(row for row in count() if row not in taken)))
     return pins

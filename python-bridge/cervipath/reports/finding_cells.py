@@ -15,14 +15,12 @@ _LEAST_UM2, _LEAST_PART_UM2 = 2000, 200
 
 def finding_cells(result: SlideResult, finding: Finding) -> tuple[Region, NDArray[np.uint8]]:
     """Those of the finding's own grade if there are enough, and otherwise its epithelium."""
-    corners = (finding.outline_um / result.label_size_um).astype(np.int32)
-    box = Region(*cv2.boundingRect(corners)).intersection(Region(0, 0, *result.labels.shape[::-1]))
+    parts = [(each / result.label_size_um).astype(np.int32) for each in finding.outlines_um]
+    box = Region(*cv2.boundingRect(np.vstack(parts))).intersection(Region(0, 0, *result.labels.shape[::-1]))
     labels = result.labels[box.slices]
     inside = np.zeros_like(labels)
-    if inside.size:
+    for corners in parts if inside.size else ():
         cv2.fillPoly(inside, [corners - np.array(box[:2], np.int32)], (1,))
-    if finding.reason in UNREAD:
-        return box, inside
     own = inside & (labels <= (Tissue.LSIL if finding.grade == Grade.LSIL else Tissue.HSIL).value)
     is_enough = np.count_nonzero(own) * result.label_size_um**2 >= _LEAST_UM2
     return box, own if is_enough else inside & (labels <= Tissue.EXOCERVIX.value)
@@ -30,8 +28,10 @@ def finding_cells(result: SlideResult, finding: Finding) -> tuple[Region, NDArra
 
 def teachable_area_um(result: SlideResult, finding: Finding) -> shapely.Geometry | None:
     """What a correction of the finding teaches. Tissue that could not be read teaches nothing."""
+    if finding.reason in UNREAD:
+        return None
     box, cells = finding_cells(result, finding)
-    if finding.reason in UNREAD or not cells.any():
+    if not cells.any():
         return None
     cell_um = result.label_size_um
     contours, family = cv2.findContours(cells, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)

@@ -7,14 +7,14 @@ import numpy as np
 from cervipath.domain.assessment import Finding
 from cervipath.domain.result import SlideResult
 from cervipath.reports.finding_cells import finding_cells
+from cervipath.reports.looks import Looks
 from cervipath.reports.pictures import Picture, detail_um, map_picture, slide_picture
 from cervipath.reports.windows import Window, window_about
 from cervipath.slides.slide import Slide
 from cervipath.support.threads import map_in_threads
 
-MOST_FINDINGS, MOST_STRETCHES, MOST_MEGABYTES = 100, 5, 25
 MOST_FIELDS = 5
-_MOST_EXTRA_FIELDS = 24
+_MOST_FURTHER = 7
 _ASPECT = 4 / 3
 _FIELD_UM = 360
 _WHOLE_PX, _WHOLE_IN_DETAIL_PX = 900, 1400
@@ -31,27 +31,14 @@ class Plate:
     """The whole and then, unless that has cell detail, one for each field."""
     tissue_map: Picture | None = None
 
-    @property
-    def size(self) -> int:
-        return sum(len(each.uri) for each in (*self.pictures, self.tissue_map) if each)
 
-
-def plates(result: SlideResult, slide: Slide) -> list[Plate]:
-    """Worst first, as far as the bounds allow. With no finding, a sample of the measured epithelium."""
-    flagged = [each for each in result.findings if each.is_flagged]
-    stretches = sorted((each for each in result.findings if not each.is_flagged), key=lambda f: -f.length_um)
-    wanted = [*flagged, *sorted(stretches[:MOST_STRETCHES], key=lambda each: each.number)][:MOST_FINDINGS]
-    planned = [_plan(result, each) for each in wanted] or _sample(result)
-    spare = _MOST_EXTRA_FIELDS
-    for plate in planned:
-        del plate.fields[1 + spare :]
-        spare -= (len(plate.fields) - 1) * (not _fits_in_detail(plate.window, slide))
-    made, size = [], 0
-    for plate in map_in_threads(lambda each: _with_pictures(each, result, slide), planned):
-        if (size := size + plate.size) > MOST_MEGABYTES * 10**6:
-            break
-        made.append(plate)
-    return made
+def plates(result: SlideResult, slide: Slide, looks: Looks) -> list[Plate]:
+    """Returns those of the first places, the examples and a few more, or else of a sample of epithelium."""
+    further = sorted(looks.rest, key=lambda each: each is not result.deciding_finding)[:_MOST_FURTHER]
+    planned = [_plan(result, each) for each in (*looks.places, *looks.examples, *further)] or _sample(result)
+    for plate in planned[len(looks.places) :]:
+        del plate.fields[1:]
+    return list(map_in_threads(lambda each: _with_pictures(each, result, slide), planned))
 
 
 def _fits_in_detail(window: Window, slide: Slide) -> bool:
@@ -73,7 +60,7 @@ def _field_about(result: SlideResult, x_um: float, y_um: float) -> Window:
 
 
 def _plan(result: SlideResult, finding: Finding) -> Plate:
-    points = np.vstack([finding.outline_um, [finding.x_um, finding.y_um]])
+    points = np.vstack([*finding.outlines_um, [finding.x_um, finding.y_um]])
     low, high = points.min(axis=0), points.max(axis=0)
     width, height = (1.1 * (high - low) + max(160, min(finding.thickness_um or 0, 500))).tolist()
     width = max(width, height * _ASPECT, 1.6 * _FIELD_UM)
@@ -83,7 +70,7 @@ def _plan(result: SlideResult, finding: Finding) -> Plate:
 
 
 def _fields(result: SlideResult, finding: Finding) -> list[Window]:
-    """On the part that gave the reason, and then on the fullest of the rest."""
+    """On its most suspect point, and then on the fullest of the rest."""
     box, cells = finding_cells(result, finding)
     places = (np.argwhere(cells)[:, ::-1] + box[:2] + 0.5) * result.label_size_um
     fields, least = [_field_about(result, finding.x_um, finding.y_um)], max(10, len(places) / 40)

@@ -20,7 +20,8 @@ _SLIDE_TYPES = {
         ("score", "involvement", "hsil_length_um", "assessed_length_um", "assessed_share"), float
     ),
     **dict.fromkeys(("longest_hsil_um", "gland_depth_um", *THICKNESS_FIELDS), float),
-    **dict.fromkeys(("findings", "pieces", "dismissed_findings"), "Int64"),
+    **dict.fromkeys(("probability", "low_grade_length_um"), float),
+    **dict.fromkeys(("findings", "places", "pieces", "dismissed_findings"), "Int64"),
     **dict.fromkeys(
         ("endocervix_present", "squamous_present", "synthetic", "rescanned_since_review"), "boolean"
     ),
@@ -31,7 +32,11 @@ _FINDING_TYPES = {
     **dict.fromkeys(("involvement", "suspicion", "length_um", "thickness_um", "x_um", "y_um"), float),
     "gland_depth_um": float,
     **dict.fromkeys(("mark", "reclassified_as"), object),
+    "surface_um": float,
+    "parts": int,
+    "is_repeat": bool,
 }
+_FORMAT_1_FINDING = {"parts": 1, "is_repeat": False}
 _PROFILE_TYPES = {"profile": int, "piece": int, **dict.fromkeys(PROFILE_DIGITS, float)}
 
 
@@ -79,6 +84,7 @@ def _read_slide(folder: Path) -> tuple[Listing, Record, list[Record], pd.DataFra
     findings = [
         {
             "slide": row.slide,
+            **_FORMAT_1_FINDING,
             **finding,
             "mark": mark and mark.action,
             "reclassified_as": mark and mark.class_name,

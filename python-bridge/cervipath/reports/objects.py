@@ -31,6 +31,10 @@ def result_objects(result: SlideResult) -> Json:
         _finding(finding, pixel_um) | {"teachable": _teachable(result, finding, pixel_um)}
         for finding in result.findings
     ]
+    if tint := _area(result.assessment.low_grade_outlines, pixel_um):
+        length: dict[str, float | None] = {"Length µm": result.assessment.low_grade_length_um}
+        color = GRADE_COLORS[Grade.LSIL]
+        features.append(_feature("low_grade", "Low-grade change", color, tint, measurements=length))
     for kind, (name, color) in GUIDES.items():
         lines = [(line / pixel_um).round(_DECIMALS) for line in getattr(result.assessment.guides, kind)]
         if drawn := [line.tolist() for line in lines if (line != line[:1]).any()]:
@@ -68,11 +72,13 @@ def _finding(finding: Finding, pixel_um: NDArray[np.float64]) -> Json:
         finding.grade,
         GRADE_COLORS[finding.grade],
         _area(finding.outlines_um, pixel_um) or _point(finding, pixel_um),
-        name=f"Finding {finding.number}: {finding.pattern or finding.reason.label}",
+        name=f"Finding {finding.number}: {finding.pattern or finding.reason.label}"
+        + " (repeat)" * finding.is_repeat,
         metadata={
             "reason": str(finding.reason),
             "label": finding.reason.label,
             "explanation": finding.sentence,
+            **({"repeat": "true"} if finding.is_repeat else {}),
         },
         measurements={
             "Finding": finding.number,

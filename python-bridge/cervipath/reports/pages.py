@@ -62,6 +62,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "um": _length,
         "percent": _percent,
+        "chance": _chance,
         "share": _share,
         "mm2": _area,
         "css": _css_color,
@@ -80,6 +81,13 @@ def _length(um: float | None, mm_format: str = ".1f") -> str:
 
 def _percent(share: float | None) -> str:
     return "–" if share is None else f"{100 * share:.0f}\N{NO-BREAK SPACE}%"
+
+
+def _chance(share: float | None) -> str:
+    """Never rounded to none or all."""
+    if share is None or share in (0, 1) or 0.01 <= share <= 0.99:
+        return _percent(share)
+    return f"<{_percent(0.01)}" if share < 0.01 else f">{_percent(0.99)}"
 
 
 def _share(share: float | None) -> str:

@@ -27,12 +27,15 @@ def result_record(result: SlideResult) -> Record:
         "grade": result.grade and str(result.grade),
         "score": None if result.score is None else float(result.score),
         "involvement": _rounded(assessment.measured_involvement, 4) if result.is_graded else None,
+        "deciding_finding": result.deciding_finding and int(result.deciding_finding.number),
+        "probability": _rounded(assessment.probability, 4),
         "suspicion": _rounded(assessment.suspicion, 4),
         "low_grade_score": _rounded(assessment.low_grade_score, 4),
         "pattern": assessment.highest and assessment.highest.pattern,
         "assessed_share": _rounded(assessment.assessed_share, 4),
         "assessed_length_um": _rounded(assessment.assessed_length_um, 1),
         "hsil_length_um": _rounded(assessment.hsil_length_um, 1) if result.is_graded else None,
+        "low_grade_length_um": _rounded(assessment.low_grade_length_um, 1) if result.is_graded else None,
         **_thickness(assessment.profiles),
         "squamous_present": bool(assessment.squamous_present),
         "endocervix_present": bool(assessment.endocervix_present) if knows_endocervix else None,
@@ -98,6 +101,9 @@ def _finding(finding: Finding) -> Record:
         "gland_depth_um": _rounded(finding.gland_depth_um, 1),
         "x_um": _rounded(finding.x_um, 1),
         "y_um": _rounded(finding.y_um, 1),
+        "surface_um": _rounded(finding.surface_um, 1),
+        "parts": len(finding.outlines_um),
+        "is_repeat": bool(finding.is_repeat),
     }
 
 

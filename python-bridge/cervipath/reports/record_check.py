@@ -30,6 +30,7 @@ class _Finding(TypedDict):
     number: int
     piece: int
     grade: _Grade
+    reason: str
     involvement: float | None
     suspicion: NotRequired[float | None]
     length_um: float
@@ -37,6 +38,9 @@ class _Finding(TypedDict):
     gland_depth_um: NotRequired[float | None]
     x_um: float
     y_um: float
+    surface_um: NotRequired[float]
+    parts: NotRequired[int]
+    is_repeat: NotRequired[bool]
 
 
 @with_config(_STRICT)
@@ -58,6 +62,8 @@ class _Result(TypedDict):
     suspicion: NotRequired[float | None]
     low_grade_score: NotRequired[float | None]
     assessed_share: NotRequired[float | None]
+    probability: NotRequired[float | None]
+    low_grade_length_um: NotRequired[float | None]
     pattern: str | None
     assessed_length_um: float
     hsil_length_um: float | None

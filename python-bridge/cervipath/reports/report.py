@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cervipath.domain.assessment import Grade
 from cervipath.domain.result import SlideResult
 from cervipath.domain.tissue import Tissue, tissue_named
-from cervipath.reports import gallery
 from cervipath.reports.chart import make_chart
 from cervipath.reports.colors import GUIDES, Color
+from cervipath.reports.gallery import plates
+from cervipath.reports.looks import group_findings
 from cervipath.reports.pages import render_scripted
 from cervipath.reports.pictures import detail_um, map_picture, slide_picture, svg_path
 from cervipath.reports.pins import pins_on
@@ -27,17 +29,15 @@ class ClassArea(NamedTuple):
 
 
 def result_report(result: SlideResult, slide: Slide, also_shown: Sequence[Window] = ()) -> str:
-    groups, plates = tissue_groups(result), gallery.plates(result, slide)
-    whole, pictured = (
-        window_around(result, [*groups, *also_shown]),
-        [each.finding for each in plates if each.finding],
-    )
+    looks, groups = group_findings(result.findings), tissue_groups(result)
+    whole, pinned = window_around(result, [*groups, *also_shown]), [*looks.places, *looks.examples]
+    further_hsil = [each for each in looks.rest if each.grade == Grade.HSIL]
     # Tissue scattered over a mostly empty slide is too small to read in the first picture.
     parts = [window_around(result, [group]) for group in groups[:_MOST_ENLARGED_GROUPS]]
     small = [part for part in parts if max(part.width, part.height) < max(whole.width, whole.height) / 3]
     overviews = [
-        (slide_picture(slide, each, _OVERVIEW_PX), map_picture(result, each, 900), pins_on(each, pictured))
-        for each in (whole, *(part for part in small if pins_on(part, pictured)))
+        (slide_picture(slide, each, _OVERVIEW_PX), map_picture(result, each, 900), pins_on(each, pinned))
+        for each in (whole, *(part for part in small if pins_on(part, pinned)))
     ]
     return render_scripted(
         "report.html",
@@ -46,15 +46,16 @@ def result_report(result: SlideResult, slide: Slide, also_shown: Sequence[Window
         findings=result.findings,
         pieces=worst_pieces_first(result),
         grade_of=result.grade_of,
-        counts=Counter(finding.grade for finding in result.findings),
+        counts=Counter(each.grade for each in result.findings if each not in looks.unread),
         overviews=overviews,
-        plates=plates,
-        pictured={each.number for each in pictured},
-        bounds=gallery,
+        looks=looks,
+        deciding=result.deciding_finding,
+        plates={each.finding.number if each.finding else 0: each for each in plates(result, slide, looks)},
         detail_um=detail_um(slide),
-        outlines=[(each, svg_path([each.outline_um], "Z")) for each in result.findings],
+        outlines=[(each, svg_path(each.outlines_um, "Z")) for each in result.findings],
+        low_grade=svg_path(result.assessment.low_grade_outlines, "Z"),
         lines={kind: svg_path(getattr(result.assessment.guides, kind)) for kind in GUIDES},
-        chart=make_chart(result.assessment.profiles, pictured),
+        chart=make_chart(result.assessment.profiles, [*pinned, *further_hsil]),
         areas=_class_areas(result),
     )
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cervipath.domain.assessment import Grade
+from cervipath.domain.assessment import UNREAD, Grade
 from cervipath.domain.result import NOT_GRADED, Method
 from cervipath.domain.sign_out import TERMS, SignOutTerm
 from cervipath.reports.receipts import Receipt
@@ -57,6 +57,10 @@ class SummaryRow(NamedTuple):
     thickness_median_um: float | None = None
     thickness_min_um: float | None = None
     thickness_max_um: float | None = None
+    probability: float | None = None
+    places: int | None = None
+    """The suspect findings, without their repeats or unread tissue."""
+    low_grade_length_um: float | None = None
 
     @property
     def is_only_measured(self) -> bool:
@@ -134,6 +138,11 @@ def _with_review(row: SummaryRow, review: Review, receipt: Receipt | None) -> Su
     return row._replace(dismissed_findings=sum(each.is_dismissal for each in review.marks))
 
 
+def _is_place(finding: Record) -> bool:
+    is_suspect = finding["grade"] in (Grade.HSIL, Grade.REVIEW) and finding["reason"] not in UNREAD
+    return is_suspect and not finding.get("is_repeat")
+
+
 def _automatic_row(record: Record, folder: str) -> SummaryRow:
     if "error" in record:
         return SummaryRow(record["slide"], folder=folder, error=record["error"])
@@ -155,6 +164,9 @@ def _automatic_row(record: Record, folder: str) -> SummaryRow:
         assessed_share=record.get("assessed_share"),
         warnings=" ".join(record.get("warnings", ())) or None,
         method=method_of(record),
+        probability=record.get("probability"),
+        places=sum(map(_is_place, record["findings"])) if record["grade"] else None,
+        low_grade_length_um=record.get("low_grade_length_um"),
         squamous_present=record.get("squamous_present"),
         **{name: record.get(name) for name in THICKNESS_FIELDS},
     )

@@ -32,8 +32,12 @@ function fit(place) {
   draw();
 }
 
+function unfold(plate) {
+  plate.closest("details")?.setAttribute("open", "");
+}
+
 function enlarge(plate, place) {
-  current = plate;
+  unfold(current = plate);
   caption.replaceChildren(...plate.querySelector(".said").cloneNode(true).childNodes);
   Object.assign(caption.dataset, { finding: plate.dataset.finding ?? "", grade: plate.dataset.grade ?? "" });
   canvas.querySelector("#shown").setAttribute("href", `#${plate.dataset.layers}`);
@@ -50,7 +54,8 @@ function step(by) {
   const plate = plates[Math.max(0, Math.min(plates.length - 1, at + by))];
   if (!plate) return;
   if (viewer.open) return enlarge(plate, Math.min(field, 1));
-  (current = plate).focus({ preventScroll: true });
+  unfold(current = plate);
+  plate.focus({ preventScroll: true });
   plate.scrollIntoView();
 }
 
@@ -80,7 +85,7 @@ const viewerKeys = {
 };
 document.onkeydown = (event) => {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  const open = key === "Enter" && event.target.matches(".plate") && (() => enlarge(event.target, 0));
+  const open = key === "Enter" && event.target.matches(".plate") && (() => enlarge(event.target, 1));
   const action = keys[key] ?? (viewer.open ? viewerKeys[key] : open);
   if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
