@@ -120,6 +120,11 @@ def test_an_outline_on_the_glass_or_of_a_speck_is_not_lost(labels, outline, name
     assert measured(labels, (outline, name)).grade == grade
 
 
+def test_a_smaller_outline_of_normal_epithelium_does_not_clear_the_lasso_round_it():
+    result = measured(mucosa(), (LASSO, "HSIL"), (shapely.box(1990, 290, RIGHT, BASE), "Normal"), cut())
+    assert result.grade == Grade.REVIEW and result.margins[0].status == "involved"
+
+
 def test_outlines_of_the_anatomy_overrule_the_model():
     epithelium = shapely.box(0, 100, 3600, BASE), "Normal"
     result = measured(

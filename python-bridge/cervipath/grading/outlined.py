@@ -34,8 +34,8 @@ class UnplacedOutline(Finding):
     def sentence(self) -> str:
         return (
             "This is outlined as HSIL, but could not be measured: the tissue map shows too little squamous "
-            "epithelium in it, or it could not be read. To measure it, outline the whole epithelium there "
-            "as Normal too."
+            "epithelium in it, or it could not be read. To measure it, draw a larger outline round the "
+            "epithelium, of the class Normal."
         )
 
 

@@ -63,6 +63,7 @@ def _environment() -> jinja2.Environment:
         "um": _length,
         "percent": _percent,
         "chance": _chance,
+        "shortfall": _shortfall,
         "share": _share,
         "mm2": _area,
         "css": _css_color,
@@ -93,6 +94,11 @@ def _chance(share: float | None) -> str:
 def _share(share: float | None) -> str:
     """Rounded down, so that 100 % means all."""
     return _percent(share and math.floor(100 * share + 1e-6) / 100)
+
+
+def _shortfall(share: float) -> str:
+    """What `_share` leaves of the whole."""
+    return _chance(1 - share) if share > 0.99 else _percent(1 - math.floor(100 * share + 1e-6) / 100)
 
 
 def _area(mm2: float) -> str:

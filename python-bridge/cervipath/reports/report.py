@@ -1,16 +1,15 @@
 """A graded slide as one HTML page that needs no other file: the content of `report.html`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cervipath.domain.assessment import Grade
+from cervipath.domain.assessment import Finding, Grade
 from cervipath.domain.result import SlideResult
 from cervipath.domain.tissue import Tissue, tissue_named
 from cervipath.reports.chart import make_chart
 from cervipath.reports.colors import GUIDES, Color
 from cervipath.reports.gallery import plates
-from cervipath.reports.looks import group_findings
+from cervipath.reports.looks import Looks, group_findings
 from cervipath.reports.pages import render_scripted
 from cervipath.reports.pictures import detail_um, map_picture, slide_picture, svg_path
 from cervipath.reports.pins import pins_on
@@ -46,7 +45,7 @@ def result_report(result: SlideResult, slide: Slide, also_shown: Sequence[Window
         findings=result.findings,
         pieces=worst_pieces_first(result),
         grade_of=result.grade_of,
-        counts=Counter(each.grade for each in result.findings if each not in looks.unread),
+        bold=_on_overview(result, looks),
         overviews=overviews,
         looks=looks,
         deciding=result.deciding_finding,
@@ -58,6 +57,12 @@ def result_report(result: SlideResult, slide: Slide, also_shown: Sequence[Window
         chart=make_chart(result.assessment.profiles, [*pinned, *further_hsil]),
         areas=_class_areas(result),
     )
+
+
+def _on_overview(result: SlideResult, looks: Looks) -> list[Finding]:
+    """Returns the findings to outline on the whole slide, where any more would bury the first places."""
+    grades = [Grade.HSIL] if result.assessment.low_grade_outlines else [Grade.HSIL, Grade.LSIL]
+    return [each for each in result.findings if each in looks.places or each.grade in grades]
 
 
 def _class_areas(result: SlideResult) -> list[ClassArea]:
