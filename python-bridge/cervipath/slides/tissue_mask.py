@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
 from cervipath.slides.colourless import add_colourless, amid_tissue, is_lit
+from cervipath.slides.glass import Colour, glass_colour, scaled
 from cervipath.slides.slide import Rgb, Slide
 
 OVERVIEW_UM = 4.0
@@ -22,6 +23,7 @@ _CLOSING_UM = 12
 _MARGIN_UM = 12
 _BLACK = 20
 _USUAL_GLASS = 245.0
+_LEAST_CAST = 1.03
 _ROWS_AT_ONCE = 256
 
 Mask = NDArray[np.uint8]
@@ -40,6 +42,8 @@ class TissueMask:
     """Where the scan shows neither tissue nor glass: unscanned, in shadow or under opaque ink."""
     hidden: Mask | None = None
     """The part of that which lies amid tissue, and so probably covers some."""
+    balance: Colour | None = None
+    """The gain for each channel that makes the glass neutral. None if it is so already, or out of view."""
 
     def sample(self, region: Region, pixel_size_um: float, margin: bool = False) -> Mask:
         """The mask over a region in pixels of another size."""
@@ -61,12 +65,13 @@ def resampled(plane: NDArray, region: Region, pixel_size_um: float) -> NDArray:
 
 def find_tissue(slide: Slide) -> TissueMask:
     rgb = slide.overview(OVERVIEW_UM)
-    stride = max(1, round((rgb.size / 100_000) ** 0.5))
-    sample = rgb[::stride, ::stride].reshape(-1, 3)
-    sample = sample[is_lit(sample[None])[0]].astype(np.int32)
-    white = _white(sample)
-    stained = _stained(rgb, _glass_colour(sample, white))
-    blank = add_colourless(rgb, stained, white)
+    glass, balance = glass_colour(rgb), None
+    if glass is not None and glass.max() > _LEAST_CAST * glass.min():
+        balance, glass = glass.max() / glass, np.full(3, glass.max())
+        rgb = _balanced(rgb, balance)
+    white = _white(rgb)
+    stained = _stained(rgb, np.full(3, _USUAL_GLASS) if glass is None else glass)
+    blank = add_colourless(rgb, stained, white, glass)
     hidden = None if blank is None else amid_tissue(blank, stained, OVERVIEW_UM)
     _erase_small(stained, _SMALLEST_FRAGMENT_UM2)
     # In place, since each copy of a large slide's mask takes hundreds of megabytes.
@@ -74,39 +79,45 @@ def find_tissue(slide: Slide) -> TissueMask:
     gaps = np.subtract(1, stained, out=stained)
     _erase_small(gaps, _LARGEST_FILLED_HOLE_UM2, keep_at_border=True)
     tissue = np.subtract(1, gaps, out=gaps)
-    return TissueMask(tissue, np.asarray(cv2.dilate(tissue, _disc(_MARGIN_UM))), white, blank, hidden)
+    with_margin = np.asarray(cv2.dilate(tissue, _disc(_MARGIN_UM)), np.uint8)
+    return TissueMask(tissue, with_margin, white, blank, hidden, balance)
 
 
-def _white(pixels: NDArray[np.int32]) -> float:
+def _balanced(rgb: Rgb, gains: Colour) -> Rgb:
+    """A copy under a white lamp. The grey that fills unscanned fields never saw the lamp, and stays grey."""
+    balanced = scaled(rgb, gains)
+    for top in range(0, len(rgb), _ROWS_AT_ONCE):
+        rows = slice(top, top + _ROWS_AT_ONCE)
+        red, green, blue = cv2.split(rgb[rows])
+        cv2.copyTo(rgb[rows], ((red == green) & (green == blue)).view(np.uint8), balanced[rows])
+    return balanced
+
+
+def _white(rgb: Rgb) -> float:
     """Not the very brightest, since a scale bar may outshine a dim scan."""
+    stride = max(1, round((rgb.size / 100_000) ** 0.5))
+    pixels = rgb[::stride, ::stride].reshape(-1, 3)
+    pixels = pixels[is_lit(pixels[None])[0]]
     return float(np.percentile(pixels.max(axis=1), 99)) if len(pixels) else _USUAL_GLASS
 
 
-def _stained(rgb: Rgb, glass: NDArray[np.float64]) -> Mask:
+def _stained(rgb: Rgb, glass: Colour) -> Mask:
     brightest, chroma = np.empty((2, *rgb.shape[:2]), np.uint8)
+    has_colour = False
     for top in range(0, len(rgb), _ROWS_AT_ONCE):
         rows = slice(top, top + _ROWS_AT_ONCE)
         red, green, blue = cv2.split(cv2.transform(rgb[rows], np.diag(glass.max() / glass)))
         brightest[rows] = cv2.max(cv2.max(red, green), blue)
-        chroma[rows] = brightest[rows] - cv2.min(cv2.min(red, green), blue)
-    if not chroma.any():
+        darkest = cv2.min(cv2.min(red, green), blue)
+        spread = brightest[rows] - darkest
+        has_colour = has_colour or bool(spread.any())
+        # A lens shifts red and blue opposite ways, which gives a grey edge as much colour as it has slope.
+        slope = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        chroma[rows] = spread * ((green == darkest) | (green == brightest[rows]) | (spread > slope))
+    if not has_colour:
         # A greyscale image leaves only darkness to go by.
         return ((brightest > _BLACK) & (brightest < glass.max() - 2 * _LEAST_CHROMA)).view(np.uint8)
     return ((cv2.blur(chroma, (3, 3)) >= _LEAST_CHROMA) & (brightest > _BLACK)).view(np.uint8)
-
-
-def _glass_colour(pixels: NDArray[np.int32], white: float) -> NDArray[np.float64]:
-    """The commonest bright colour, unless it is tinted as H&E tints, in which case no glass is in view."""
-    if not len(pixels):
-        return np.full(3, _USUAL_GLASS)
-    bright = pixels[pixels[:, 1] >= max(white / 2, 0.85 * np.percentile(pixels[:, 1], 99))]
-    if len(bright):
-        cells = (bright >> 3) @ (1024, 32, 1)
-        commonest = bright[cells == np.bincount(cells).argmax()]
-        red, green, blue = colour = np.maximum(commonest.mean(axis=0), 1)
-        if len(commonest) > 0.02 * len(pixels) and (red + blue) / 2 - green < _LEAST_CHROMA - 1:
-            return colour
-    return np.full(3, _USUAL_GLASS)
 
 
 def _erase_small(mask: Mask, area_um2: float, keep_at_border: bool = False) -> None:
