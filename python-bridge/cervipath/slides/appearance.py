@@ -14,13 +14,16 @@ MOST_PATCHES = 16
 PIXEL_SIZE_UM = 1.172
 _PATCH = 192
 _LEAST_STAINED_PIXELS = 1500
+_LEAST_STAIN, _LEAST_PALE_STAIN = 0.1, 0.03
 _DYE_PIXEL_UM, _DYE_FIELD, _LEAST_DYE, _LEAST_DYED_PIXELS = 4, 96, 0.3, 100
 _PIXELS_A_VOTE = 500
+# Any mix of haematoxylin and DAB has this much green density for each unit of red and of blue.
+_RED_SHARE, _BLUE_SHARE = 0.65, 0.51
 _DENSITY = -np.log10(np.maximum(np.arange(256), 1) / 255).astype(np.float32)
 
 
 class Appearance(NamedTuple):
-    """Each is a log ratio, so stain strength cancels."""
+    """Each is a ratio, most of them as logarithms, so stain strength cancels."""
 
     red_to_green: float
     """Of optical density. Eosin absorbs green; without it, as in immunohistochemistry, this rises."""
@@ -30,25 +33,38 @@ class Appearance(NamedTuple):
     """Detail a micrometre or two across, against detail the size of a nucleus."""
     grain: float
     """Detail the size of a nucleus, against detail the size of a few cells."""
+    eosin: float
+    """The share of green density that no mix of haematoxylin and DAB explains. An immunostain has none."""
+    nuclear_blue: float
+    """How much bluer the nuclei are than the whole tissue. It is negative if red and blue are swapped."""
 
 
-def measure_appearance(slide: Slide, points_um: NDArray[np.float64]) -> Appearance | None:
-    """The median over patches round evenly chosen tissue points. None if they hold too little stain."""
+def measure_appearance(
+    slide: Slide, points_um: NDArray[np.float64], is_pale: bool = False
+) -> Appearance | None:
+    """The median over patches round evenly chosen tissue points. None if they hold too little stain.
+
+    With `is_pale`, any trace of stain will do, and only the colours can be trusted.
+    """
     extent = slide.extent(PIXEL_SIZE_UM)
+    if len(points_um):
+        # Along the longer side, so that each piece of tissue has its share of the patches.
+        points_um = points_um[np.argsort(points_um[:, np.ptp(points_um, axis=0).argmax()], kind="stable")]
     chosen = points_um[np.linspace(0, len(points_um) - 1, min(len(points_um), MOST_PATCHES)).astype(int)]
     # On a grid, so that points close together share a patch.
     corners = (chosen / PIXEL_SIZE_UM - _PATCH / 2) / (_PATCH / 2)
     last = np.maximum([extent.width - _PATCH, extent.height - _PATCH], 0)
     corners = np.unique(np.clip(np.rint(corners) * _PATCH / 2, 0, last).astype(int), axis=0)
     patches = (Region(x, y, _PATCH, _PATCH).intersection(extent) for x, y in corners.tolist())
-    measured = [each for patch in patches if (each := _of_patch(slide.read(patch, PIXEL_SIZE_UM)))]
+    measured = [each for patch in patches if (each := _of_patch(slide.read(patch, PIXEL_SIZE_UM), is_pale))]
     return Appearance(*np.median(measured, axis=0).tolist()) if measured else None
 
 
-def _of_patch(rgb: Rgb) -> Appearance | None:
+def _of_patch(rgb: Rgb, is_pale: bool) -> Appearance | None:
     density = np.asarray(cv2.LUT(rgb, _DENSITY))
     total = cv2.transform(density, np.full((1, 3), 1 / 3))
-    is_stained = (cv2.blur(total, (9, 9)) > 0.1).view(np.uint8)
+    smooth = cv2.blur(total, (9, 9))
+    is_stained = (smooth > (smooth.min() + _LEAST_PALE_STAIN if is_pale else _LEAST_STAIN)).view(np.uint8)
     if np.count_nonzero(is_stained) < _LEAST_STAINED_PIXELS:
         return None
     red, green, blue = np.array(cv2.mean(density, is_stained)[:3]) + 0.01
@@ -57,7 +73,22 @@ def _of_patch(rgb: Rgb) -> Appearance | None:
     fine, _, middle, coarse = (
         cv2.mean(cv2.absdiff(sharper, softer), is_stained)[0] + 1e-4 for sharper, softer in pairwise(blurs)
     )
-    return Appearance(*np.log([red / green, blue / green, fine / middle, middle / coarse]).tolist())
+    ratios = np.log([red / green, blue / green, fine / middle, middle / coarse]).tolist()
+    return Appearance._make([*ratios, *_dyes(density, is_stained, np.array([red, green, blue]))])
+
+
+def _dyes(density: NDArray, is_stained: NDArray[np.uint8], mean: NDArray[np.float64]) -> tuple[float, float]:
+    """`eosin` and `nuclear_blue`."""
+    size = tuple(max(1, side // 2) for side in is_stained.shape[::-1])
+    density = cv2.resize(density, size, interpolation=cv2.INTER_AREA)
+    spots = (density - cv2.blur(density, (9, 9)))[cv2.resize(is_stained, size) > 0]
+    depth, total = spots @ np.ones(3, np.float32), density @ np.ones(3, np.float32)
+    nuclei = spots[depth >= np.percentile(depth, 95)].mean(axis=0).clip(1e-3)
+    lightest = density[total <= np.percentile(total, 2)].mean(axis=0)
+    # Against the lightest pixels a lamp's colour cancels, but in solid tissue so does some stain.
+    red, green, blue = np.transpose([mean, (mean - 0.01 - lightest).clip(0) + 0.003])
+    eosin = 1 - (_RED_SHARE * red + _BLUE_SHARE * blue) / green
+    return float(eosin.max()), float(np.log(nuclei[0] / nuclei[2] * blue / red).max())
 
 
 def cool_dyes(rgb: Rgb, pixel_size_um: float) -> list[float]:

@@ -1,5 +1,6 @@
 """Whether a slide looks like those that a model learnt from."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ _LEAST_JUDGED_AREA_UM2, _LEAST_JUDGED_FIELD_UM2 = 10_000, 40_000
 _MOST_UNJUDGED_PIXELS = 10_000
 COOL_DYE = "cool_dye"
 _LEAST_COOL_DYE, _COOL_DYE_MARGIN = -0.18, 0.05
+_STAIN_FIELDS = "red_to_green", "blue_to_green", "eosin", "nuclear_blue"
+_GREY = 0.03
 _CAUSES = {
     Reason.UNFAMILIAR_STAIN: "is not stained like the images that the model learnt from",
     Reason.OUT_OF_FOCUS: "is less sharp than the images that the model learnt from",
@@ -37,19 +40,32 @@ def slide_unfamiliarity(slide: Slide, mask: TissueMask, trained: Ranges) -> Reas
     if area_um2 < _LEAST_JUDGED_AREA_UM2 or field_um2 < _LEAST_JUDGED_FIELD_UM2:
         # So little tissue in so many pixels cannot be checked, and most likely has the wrong size.
         return Reason.WRONG_SCALE if area_um2 / slide.pixel_size_um**2 > _MOST_UNJUDGED_PIXELS else None
-    return unfamiliarity(measure_appearance(slide, mask.points_um()), trained)
+    if look := measure_appearance(slide, mask.points_um()):
+        return unfamiliarity(look, trained)
+    knows_no_eosin = limits_for(trained)["eosin"][0] < 0
+    return Reason.UNFAMILIAR_STAIN if not knows_no_eosin and looks_like_immunostain(slide, mask) else None
+
+
+def looks_like_immunostain(slide: Slide, mask: TissueMask) -> bool:
+    """Whether the tissue has colour, but no eosin. Give it the restored slide."""
+    points_um = mask.points_um()
+    look = measure_appearance(slide, points_um) or measure_appearance(slide, points_um, is_pale=True)
+    if look is None or max(abs(look.red_to_green), abs(look.blue_to_green)) < _GREY:
+        return False
+    return look.eosin < limits_for({})["eosin"][0]
 
 
 def limits_for(trained: Ranges) -> Ranges:
     """Without the training slides' ranges, they are those of ordinary H&E."""
     limits = {}
     for field, usual in read_model_data("appearance.json").items():
-        (low, high), margin = usual["ordinary"], usual["margin"]
+        # A field with no margin is never narrowed.
+        (low, high), margin = usual["ordinary"], usual.get("margin", math.inf)
         if field in trained:
-            lowest, highest = trained[field]
+            (lowest, highest), slack = trained[field], usual.get("slack", margin / 3)
             # The margin may not reach beyond ordinary H&E, unless the training slides themselves do.
-            low = max(lowest - margin, min(low, lowest - margin / 3))
-            high = min(highest + margin, max(high, highest + margin / 3))
+            low = max(lowest - margin, min(low, lowest - slack))
+            high = min(highest + margin, max(high, highest + slack))
         limits[field] = [low, high]
     return limits
 
@@ -57,9 +73,12 @@ def limits_for(trained: Ranges) -> Ranges:
 def unfamiliarity(appearance: Appearance | None, trained: Ranges) -> Reason | None:
     if appearance is None:
         return None
-    for (field, (low, high)), value in zip(limits_for(trained).items(), appearance, strict=True):
+    limits = limits_for(trained)
+    # Blur upsets the colour of nuclei, so the stain's last test follows that of sharpness.
+    for field in "red_to_green", "blue_to_green", "eosin", "sharpness", "grain", "nuclear_blue":
+        (low, high), value = limits[field], getattr(appearance, field)
         if not low <= value <= high:
-            if field.endswith("_to_green"):
+            if field in _STAIN_FIELDS:
                 return Reason.UNFAMILIAR_STAIN
             return Reason.OUT_OF_FOCUS if field == "sharpness" and value < low else Reason.WRONG_SCALE
     return None
