@@ -29,6 +29,10 @@ def grade(rgb, classifier, pixel_size_um=1.0):
     )
 
 
+def flags(result):
+    return [each.reason for each in result.findings if each.is_flagged]
+
+
 def beside_sound_tissue(rgb):
     """The image at the left, with two benign pieces."""
     sound = BENIGN.render(1)
@@ -45,6 +49,11 @@ def beside_sound_tissue(rgb):
     [
         (lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 4), {Reason.OUT_OF_FOCUS}),
         (lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 12), {Reason.OUT_OF_FOCUS}),
+        (lambda rgb: cv2.blur(rgb, (20, 1)), {Reason.OUT_OF_FOCUS}),
+        (lambda rgb: cv2.blur(rgb, (1, 20)), {Reason.OUT_OF_FOCUS}),
+        (lambda rgb: cv2.filter2D(rgb, -1, np.eye(14) / 14), {Reason.OUT_OF_FOCUS}),
+        (lambda rgb: rgb * np.array([0.9, 0.3, 0.35]), {Reason.UNDER_INK}),
+        (lambda rgb: 243 * (rgb / 243) ** 0.04, {Reason.TOO_FAINT}),
         (lambda rgb: 0.25 * rgb, {Reason.TOO_DARK}),
         (lambda rgb: rgb * np.array([0.25, 0.75, 0.45]), {Reason.UNDER_INK}),
         (lambda rgb: rgb[..., [1, 1, 1]], {Reason.UNFAMILIAR_STAIN}),
@@ -66,7 +75,32 @@ def test_one_spoilt_piece_is_outlined_with_the_reason(classifier, spoil, reasons
 
 def test_sound_tissue_is_all_read(classifier):
     result = grade(beside_sound_tissue(BENIGN.render(1)), classifier)
-    assert (result.grade, result.assessment.assessed_share) == (Grade.NO_SIL, pytest.approx(1, abs=0.01))
+    assert not flags(result) and result.assessment.assessed_share == pytest.approx(1, abs=0.01)
+
+
+def pen(shape, colour=(0.9, 0.3, 0.35)):
+    ring = cv2.rectangle(np.zeros(shape, np.float32), (120, 120), (shape[1] - 120, shape[0] - 120), 1, 180)
+    return np.power(colour, cv2.GaussianBlur(ring, (0, 0), 8)[..., None])
+
+
+def fringed_edges(shape):
+    y, x = np.indices(shape)
+    bubble, edge = (np.hypot(y - 140, x - 400) - 100) / 14, (y - shape[0] + 120) / 25
+    shade = (1 - 0.9 * np.exp(-(bubble**2))) * (1 - 0.8 * np.exp(-(edge**2)))
+    return np.dstack([np.roll(shade, shift, 0) for shift in (2, 0, -2)])
+
+
+@pytest.mark.parametrize(
+    "light",
+    [pen, fringed_edges, lambda _: (1, 0.95, 0.99), lambda _: (0.82, 0.92, 1), lambda _: (1, 0.92, 0.82)],
+    ids=["red pen", "fringed edges", "pink glass", "cool lamp", "warm lamp"],
+)
+@pytest.mark.parametrize("biopsy", [HIGH, BENIGN])
+def test_the_glass_and_the_lamp_change_nothing(classifier, biopsy, light):
+    rgb = np.pad(biopsy.render(1), [(300, 300), (300, 300), (0, 0)], "edge")
+    plain, result = grade(rgb, classifier), grade(rgb * np.asarray(light(rgb.shape[:2])), classifier)
+    assert [each.reason for each in result.findings] == [each.reason for each in plain.findings]
+    assert (result.grade, result.assessment.assessed_share) == (plain.grade, pytest.approx(1, abs=0.01))
 
 
 def test_opaque_ink_over_the_lesion_is_a_finding(classifier):
@@ -97,7 +131,7 @@ def test_unscanned_fields_are_glass_whatever_their_colour(classifier, biopsy, co
         if not is_tissue[field.slices].any():
             rgb[field.slices] = colour
     result = grade(rgb, classifier)
-    assert result.grade == biopsy.grade, [(each.reason, each.length_um) for each in result.findings]
+    assert flags(result) == ([Reason.ABOVE_LOWER_THIRD] if biopsy is HIGH else [])
 
 
 def test_a_clients_black_fields_become_glass_and_its_dark_nuclei_do_not():

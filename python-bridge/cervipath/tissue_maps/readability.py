@@ -12,22 +12,22 @@ from cervipath.domain.region import Region
 from cervipath.domain.tissue import Tissue
 from cervipath.slides.appearance import PIXEL_SIZE_UM
 from cervipath.slides.colourless import is_ink
-from cervipath.slides.restored import DIMMEST_USUAL_WHITE, gain_for
+from cervipath.slides.restored import DIMMEST_USUAL_WHITE, gain_for, restored
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import OVERVIEW_UM, TissueMask, resampled
 from cervipath.support.resources import read_model_data
+from cervipath.tissue_maps import focus
 from cervipath.tissue_maps.familiarity import limits_for
 from cervipath.tissue_maps.model import View
 from cervipath.tissue_maps.notes import Ranges
 
 BLOCK_PX = 16
 _BLOCK_UM = BLOCK_PX * PIXEL_SIZE_UM
-_WINDOW_BLOCKS = 7
-_OCTAVES = 4
+_FOCUS_WINDOW_BLOCKS, _WINDOW_BLOCKS, _FADING_WINDOW_BLOCKS = 5, 7, 11
 _SOFTENING = 0.7
-# Coarse detail is scarcer in sound tissue, and its ratio only has to catch a blur that noise hides.
-_COARSE_ALLOWANCE = 1.35
-_SHADE = np.rint(255 * np.log1p(np.arange(256) / 40) / np.log1p(255 / 40)).astype(np.uint8)
+_LEAST_CONTRAST, _LEAST_EVENNESS, _LEGIBLE_DETAIL = 2, 0.85, 1.8
+_LEAST_SOLID_DENSITY = 0.08
+_LEAST_RED_INK, _LEAST_NUCLEAR_DENSITY = 0.35, 0.1
 _DENSITY: Any = -np.log10(np.maximum(np.arange(256), 1) / 255).astype(np.float32)
 
 Plane = NDArray[np.floating]
@@ -47,13 +47,21 @@ class Limits(NamedTuple):
     """Paler tissue that is called glass may well be mucus or a gap."""
 
 
+class _Colours(NamedTuple):
+    """Of each block, channel by channel."""
+
+    mean: NDArray
+    lightest: NDArray
+    darkest: NDArray
+
+
 class Detail:
     """How much detail of each size every block of a slide has. Tiles may be added from any thread."""
 
     def __init__(self, slide: Slide) -> None:
         extent = slide.extent(PIXEL_SIZE_UM)
         self.blocks = Region(0, 0, -(-extent.width // BLOCK_PX), -(-extent.height // BLOCK_PX))
-        self.octaves = np.zeros((_OCTAVES, self.blocks.height, self.blocks.width), np.float32)
+        self.planes = np.zeros((focus.PLANES, self.blocks.height, self.blocks.width), np.float16)
 
     def add(self, slide: Slide, view: View, pixel_size_um: float) -> None:
         """The blocks whose middles lie in the view's cells."""
@@ -69,13 +77,7 @@ class Detail:
             rgb = view.rgb[wanted.relative_to(held).slices]
         else:
             rgb = slide.read(wanted, PIXEL_SIZE_UM)
-        shade = cv2.LUT(cv2.extractChannel(rgb, 1), _SHADE)
-        for plane in self.octaves:
-            shade = cv2.resize(shade, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-            fine = cv2.absdiff(shade, cv2.blur(shade, (3, 3))).astype(np.float32)
-            plane[blocks.slices] = cv2.resize(
-                fine, (blocks.width, blocks.height), interpolation=cv2.INTER_AREA
-            )
+        self.planes[(slice(None), *blocks.slices)] = focus.detail_in(rgb, (blocks.width, blocks.height))
 
 
 def find_unread(
@@ -83,9 +85,7 @@ def find_unread(
 ) -> NDArray[np.uint8]:
     """On the labels' grid, with the reasons in `UNREAD` numbered from 1."""
     limits, cells = Limits(**read_model_data("readability.json")), Region(0, 0, *labels.shape[::-1])
-    overview, gain = slide.overview(OVERVIEW_UM), gain_for(mask)
-    if mask.blank is not None:
-        overview = np.where(mask.blank[..., None] > 0, np.uint8(mask.white), overview)
+    overview, white = restored(slide, mask).overview(OVERVIEW_UM), gain_for(mask) * mask.white
     size = detail.blocks.width, detail.blocks.height
 
     def in_blocks(plane: NDArray) -> NDArray:
@@ -95,17 +95,15 @@ def find_unread(
         return resampled(plane, cells, cell_um * OVERVIEW_UM / _BLOCK_UM)
 
     tissue = in_blocks(mask.tissue * np.uint8(255)) > 127
-    colour = cv2.convertScaleAbs(in_blocks(overview), alpha=gain)
-    darkest = _DENSITY[
-        cv2.convertScaleAbs(in_blocks(cv2.erode(cv2.extractChannel(overview, 1), _square(5))), alpha=gain)
-    ]
-    white = gain * mask.white
+    colour = in_blocks(overview)
+    lightest, darkest = (
+        cv2.resize(extreme(overview, _square(5)), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        for extreme in (cv2.dilate, cv2.erode)
+    )
     # Coarse pixels are no fault of the focus.
     softer = _SOFTENING * math.log(max(1, slide.pixel_size_um / PIXEL_SIZE_UM))
     limits = limits._replace(least_sharpness=limits.least_sharpness - softer)
-    spoilt = _spoilt(
-        tissue, colour, darkest - _DENSITY[min(255, round(white))], detail, white, limits, trained
-    )
+    spoilt = _spoilt(tissue, _Colours(colour, lightest, darkest), detail, white, limits, trained)
     reasons = np.select(list(spoilt.values()), [np.uint8(_number(each)) for each in spoilt], np.uint8(0))
     stained = mask.sample(cells, cell_um) > 0
     unread = in_cells(reasons) * stained
@@ -123,48 +121,59 @@ def find_unread(
 
 def _spoilt(
     tissue: NDArray[np.bool_],
-    colour: NDArray,
-    darkest: Plane,
+    colours: _Colours,
     detail: Detail,
     white: float,
     limits: Limits,
     trained: Ranges,
 ) -> dict[Reason, NDArray[np.bool_]]:
     """Where several reasons hold, the first is given."""
-    window = _square(_WINDOW_BLOCKS)
 
-    def mean(plane: NDArray, over: NDArray[np.bool_] = tissue) -> Plane:
-        sums = [cv2.blur(each.astype(np.float32), window.shape) for each in (plane * over, over)]
+    def mean(plane: NDArray, over: NDArray[np.bool_] = tissue, side: int = _WINDOW_BLOCKS) -> Plane:
+        sums = [cv2.blur(each.astype(np.float32), (side, side)) for each in (plane * over, over)]
         return sums[0] / np.maximum(sums[1], 1e-3)
 
-    def greatest(plane: NDArray) -> NDArray:
-        return cv2.dilate(plane * tissue, window)
+    def throughout(holds: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:
+        """The windows in all of whose tissue it holds."""
+        core = cv2.dilate((tissue & ~holds).view(np.uint8), _square(side)) == 0
+        return cv2.dilate((core & inner).view(np.uint8), _square(side)) > 0
 
-    def with_rim(core: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """A test of a window's extreme holds only where all of it is spoilt."""
-        return cv2.dilate((core & inner).view(np.uint8), window) > 0
+    def density(plane: NDArray) -> Plane:
+        return np.maximum(_DENSITY[plane] - _DENSITY[min(255, round(white))], 0)
 
     # The edge of the tissue has detail of every size, however blurred the rest is.
     inner = cv2.erode(tissue.view(np.uint8), _square(3)) > 0
-    is_judged = cv2.blur(inner.astype(np.float32), window.shape) > 0.2
-    octaves = [mean(plane, inner) + 0.02 for plane in detail.octaves]
-    sharpness = np.log(np.minimum(octaves[0] / octaves[2], octaves[1] / octaves[3] * _COARSE_ALLOWANCE))
-    red, green, blue = (
-        mean(np.maximum(_DENSITY[plane] - _DENSITY[min(255, round(white))], 0)) + 0.02
-        for plane in cv2.split(colour)
-    )
+    is_judged = cv2.blur(inner.astype(np.float32), (_WINDOW_BLOCKS,) * 2) > 0.2
+    # So has the tinted glass or fluid beside it, which the mask may hold too.
+    is_solid = tissue & (density(colours.mean[..., 1]) > _LEAST_SOLID_DENSITY)
+    solid = cv2.erode(is_solid.view(np.uint8), _square(3)) > 0
+    sharpness = focus.sharpness(detail.planes, lambda plane: mean(plane, solid, _FOCUS_WINDOW_BLOCKS))
+    is_filled = cv2.blur(solid.astype(np.float32), (_FOCUS_WINDOW_BLOCKS,) * 2) > 0.3
+    # A single row of nuclei, as round a gland, can look smeared along its length.
+    is_soft = (is_filled & (sharpness < limits.least_sharpness)).view(np.uint8)
+    is_blurred = cv2.morphologyEx(is_soft, cv2.MORPH_OPEN, _square(3)) > 0
+    red, green, blue = (mean(density(plane)) + 0.02 for plane in cv2.split(colours.mean))
     ranges = limits_for(trained)
     is_odd = np.log(red / green) > ranges["red_to_green"][1] + limits.stain_margin
     is_odd |= (np.abs(np.log(red / green)) < 0.08) & (np.abs(np.log(blue / green)) < 0.08)
-    is_dark = with_rim(greatest(colour.max(axis=2)) < limits.least_brightness * white) | (
-        white < DIMMEST_USUAL_WHITE - 1
-    )
+    is_dark = throughout(colours.lightest.max(axis=2) < limits.least_brightness * white, _WINDOW_BLOCKS)
+    is_dark |= white < DIMMEST_USUAL_WHITE - 1
+    # One well-stained nucleus shows that pale tissue has not faded, and an even film holds no cells.
+    is_faint = throughout(density(colours.darkest[..., 1]) < limits.least_density, _FADING_WINDOW_BLOCKS)
+    is_faint &= mean(cv2.subtract(colours.mean[..., 1], colours.darkest[..., 1])) >= _LEAST_CONTRAST
+    # Faded cells lie edge to edge, unlike fat and loose blood, and lack the crispness of pale collagen.
+    strength, evenness = focus.crispness(detail.planes, lambda plane: mean(plane, inner))
+    is_faint &= (evenness > _LEAST_EVENNESS) & (strength < _LEGIBLE_DETAIL)
+    # Blood is as red as a pen, but has few nuclei.
+    pen_red, pen_green, pen_blue = map(density, cv2.split(colours.lightest))
+    is_penned = (np.minimum(pen_green, pen_blue) > _LEAST_RED_INK) & (pen_red < pen_blue / 2)
+    has_nuclei = density(colours.darkest[..., 0]) - density(colours.lightest[..., 0]) > _LEAST_NUCLEAR_DENSITY
     return {
-        Reason.UNDER_INK: mean(is_ink(colour)) > 0.5,
+        Reason.UNDER_INK: (mean(is_ink(colours.mean)) > 0.5) | (mean(is_penned & has_nuclei) > 0.6),
         Reason.FOLDED: (green > limits.greatest_density) & (green > 1.3 * np.minimum(red, blue)),
         Reason.TOO_DARK: is_dark,
-        Reason.OUT_OF_FOCUS: is_judged & (sharpness < limits.least_sharpness),
-        Reason.TOO_FAINT: with_rim(greatest(darkest) < limits.least_density),
+        Reason.OUT_OF_FOCUS: is_blurred,
+        Reason.TOO_FAINT: is_faint,
         Reason.UNFAMILIAR_STAIN: is_odd & is_judged & (green > limits.least_stained_density),
     }
 
