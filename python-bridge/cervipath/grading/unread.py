@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from cervipath.domain.assessment import UNREAD
+from cervipath.domain.assessment import UNREAD, Reason
 from cervipath.domain.tissue import Tissue
 from cervipath.grading import raster
 from cervipath.grading.foci import Focus, unmeasured
 from cervipath.grading.raster import Frame, Image, Mask
 from cervipath.grading.thresholds import Rule
+
+_OUT_OF_FOCUS = UNREAD.index(Reason.OUT_OF_FOCUS) + 1
 
 
 def unread_foci(
@@ -21,10 +23,12 @@ def unread_foci(
     # Its own labels mean nothing, so only what lies round it can show that it is deep.
     epithelium = raster.majority((tissues <= Tissue.ENDOCERVIX.value) & ~lost, frame.window(rule.cuff_um))
     shallow = raster.dilated(epithelium | ~inside, frame.window(2 * rule.deep_stroma_um))
+    # Blur leaves the outline of tissue plain, so no surface can hide in it.
+    counted = unread if is_mostly_unread else unread * (shallow | (unread != _OUT_OF_FOCUS))
     foci = []
     for blob in raster.blobs(raster.closed(lost, frame.window(rule.unread_gap_um)), 0):
         counts = np.bincount(blob.of(unread))[1:]
         enough_um2 = least_um2 if blob.of(shallow).any() else rule.deep_unread_area_um2
-        if counts.sum() * frame.pixel_um**2 >= enough_um2:
+        if np.count_nonzero(blob.of(counted)) * frame.pixel_um**2 >= enough_um2:
             foci.append(unmeasured(blob, UNREAD[counts.argmax()], frame))
     return foci
