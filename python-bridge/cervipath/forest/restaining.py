@@ -1,8 +1,10 @@
 """Training pixels as another lab might have stained and scanned them."""
 
+import cv2
 import numpy as np
 
 from cervipath.networks.augmentation import remixed
+from cervipath.slides.glass import scaled
 from cervipath.slides.slide import Rgb
 from cervipath.support.resources import read_model_data
 
@@ -21,3 +23,18 @@ def restain(rgb: Rgb, random: np.random.Generator) -> Rgb:
     strengths = np.exp(random.normal(0, _STAIN_SPREAD, 3) * is_stain + random.normal(0, _THICKNESS_SPREAD))
     mixing = np.linalg.inv(_STAINS) @ np.diag(strengths) @ hues
     return remixed(rgb, mixing, random.uniform(-1, 1))
+
+
+def rescan(rgb: Rgb, random: np.random.Generator) -> Rgb:
+    """Vary the lamp's colour, and often compress the picture as a scanner would."""
+    lamp = np.exp(
+        random.normal(0, _SETTINGS["lamp_spread"]) * np.array([1, 0, -1])
+        + random.normal(0, _SETTINGS["lamp_spread"] / 4, 3)
+    )
+    rgb = scaled(rgb, lamp / lamp.max())
+    if random.random() >= _SETTINGS["jpeg_share"]:
+        return rgb
+    worst, best = _SETTINGS["jpeg_quality"]
+    quality = int(random.integers(worst, best + 1))
+    _, file = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR_RGB), np.uint8)

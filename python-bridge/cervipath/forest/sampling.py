@@ -11,8 +11,10 @@ from cervipath.domain.region import Region
 from cervipath.domain.tissue import Tissue
 from cervipath.forest.features import Features
 from cervipath.forest.recipes import FeatureRecipe
-from cervipath.forest.restaining import restain
+from cervipath.forest.restaining import rescan, restain
+from cervipath.slides.restored import restored
 from cervipath.slides.slide import Slide
+from cervipath.slides.tissue_mask import find_tissue
 from cervipath.support.progress import Progress
 from cervipath.support.resources import read_model_data
 from cervipath.support.threads import map_in_threads
@@ -53,7 +55,8 @@ def draw_samples(
         tissue = np.repeat(tissues, [len(each) for each in points]).astype(np.uint8)
         copy = random.integers(1 + recipe.restainings, size=len(tissue))
         with images[index].open() as slide:
-            values = _features_at(slide, features, np.concatenate(points), copy, random)
+            seen = restored(slide, find_tissue(slide))
+            values = _features_at(seen, features, np.concatenate(points), copy, random)
         return Samples(values, tissue, np.full(len(tissue), index), copy > 0)
 
     parts = []
@@ -100,8 +103,8 @@ def _scatter(polygons: NDArray[np.object_], count: int, random: np.random.Genera
 def _features_at(
     slide: Slide, features: Features, points: NDArray[np.float64], copy: NDArray, random: np.random.Generator
 ) -> NDArray[np.float32]:
-    """Copy 0 is the slide as it is. Every other copy is restained afresh for each tile."""
-    step = features.cheapest_step
+    """Copy 0 is the slide as it is. Every other copy is restained and rescanned afresh for each tile."""
+    step, (scanner,) = features.cheapest_step, random.spawn(1)
     extent = cell_extent(slide, features.pixel_size_um, step)
     nearest = np.rint((points - 0.5 - step // 2) / step).astype(np.intp)
     cells = nearest.clip(0, (extent.width - 1, extent.height - 1))
@@ -112,7 +115,7 @@ def _features_at(
         low, high = cells[members].min(axis=0), cells[members].max(axis=0)
         x, y = (cells[members] - low).T
         rgb = features.pixels_for(slide, Region(*low.tolist(), *(high - low + 1).tolist()), step)
-        values[:, members] = features.of_pixels(restain(rgb, random) if copy[members[0]] else rgb, step)[
-            :, y, x
-        ]
+        if copy[members[0]]:
+            rgb = rescan(restain(rgb, random), scanner)
+        values[:, members] = features.of_pixels(rgb, step)[:, y, x]
     return values
