@@ -16,7 +16,7 @@ from cervipath.grading import raster
 from cervipath.grading.compartments import is_squamous, is_tissue
 from cervipath.grading.lesions import extent_um, merge_findings, merge_mild, shape_of
 from cervipath.grading.raster import Blob, Frame, Image, Mask
-from cervipath.grading.rule import _SCORE_BANDS, _extent
+from cervipath.grading.rule import ranked
 from cervipath.grading.survey import Survey
 from cervipath.grading.thresholds import DEFAULT_RULE, LOWER_THIRD, Rule
 from cervipath.grading.tracing import simplified
@@ -78,8 +78,7 @@ def measure_map(
 
     found, is_graded = survey.assessment([*flagged, *mild]), bool(high.any() or low.any())
     grade = found.findings[0].grade if is_graded else Grade.REVIEW
-    least, most = _SCORE_BANDS[grade]
-    found = replace(found, grade=grade, score=least + (most - least) * _extent(found))
+    found = ranked(replace(found, grade=grade))
     outlined = (_outline_um(part, cell_um) for each in outlines for part in _on_tissue(each, labels, lost))
     return Measurement(labels, found, is_graded, tuple(outlined))
 

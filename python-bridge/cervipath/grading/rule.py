@@ -41,13 +41,14 @@ def grade_label_map(
     """
     pixel_um = checked_pixel_size(pixel_size_um)
     survey = Survey(tissue_map(labels, classes), pixel_um, rule, unread)
-    found = survey.assessment([each for piece in survey.pieces for each in merge_findings(piece.findings)])
-    low, high = _SCORE_BANDS[found.grade]
-    return replace(found, score=low + (high - low) * _extent(found))
+    return ranked(survey.assessment([f for piece in survey.pieces for f in merge_findings(piece.findings)]))
 
 
-def _extent(found: Assessment) -> float:
-    """Returns a figure from 0 to 1. The length keeps a real lesion in a large cone from ranking last."""
+def ranked(found: Assessment) -> Assessment:
+    """Returns a certain map's assessment with its score, which follows the grade and then the amount."""
     hsil_share = found.area_mm2[Tissue.HSIL] / (sum(found.area_mm2[tissue] for tissue in SQUAMOUS) or 1)
     longest_um = max((each.length_um for each in found.findings if each.is_flagged), default=0)
-    return 0.7 * math.sqrt(hsil_share) + 0.3 * longest_um / (longest_um + 1000)
+    # The length keeps a real lesion in a large cone from ranking last.
+    amount = 0.7 * math.sqrt(hsil_share) + 0.3 * longest_um / (longest_um + 1000)
+    low, high = _SCORE_BANDS[found.grade]
+    return replace(found, score=low + (high - low) * amount)

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 
-from cervipath.networks.extras import missing_modules
 from cervipath.service import result_routes
 from cervipath.service.bodies import BYTES, RawBody, takes
 from cervipath.service.cell_routes import cell_routes
@@ -49,7 +48,7 @@ def make_app(token: str, port: int) -> FastAPI:
     @app.get("/version", tags=["Setting up"])
     async def version() -> Version:
         """A client goes on only if it speaks this `protocol`."""
-        return Version(version=__version__, protocol=PROTOCOL, trains_networks=not missing_modules("train"))
+        return Version(version=__version__, protocol=PROTOCOL, trains_networks=True)
 
     @app.post("/classifiers", tags=["Setting up"], openapi_extra=takes(BYTES))
     def upload_classifier(content: RawBody, name: str) -> ClassifierFacts:

@@ -114,7 +114,7 @@ class NotesRequest(_Request):
 class Version(BaseModel):
     version: str
     protocol: int
-    trains_networks: bool = Field(description="The `train` extra is installed.")
+    trains_networks: bool = Field(description="Always true: a tissue network needs no extra.")
 
 
 class TissueClass(BaseModel):

@@ -15,6 +15,7 @@ from cervipath.domain.margins import margin_named
 from cervipath.domain.tissue import Tissue
 from cervipath.slides.annotations import Annotation, polygons_in, warn_if_off_image
 from cervipath.slides.appearance import Appearance, measure_appearance
+from cervipath.slides.restored import restored
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import find_tissue
 from cervipath.support.errors import CervipathWarning
@@ -79,9 +80,8 @@ def painted_appearance(image: TrainingImage, painted: Painted, pixel_size_um: fl
     polygons = [polygon for tissue, parts in painted.items() if tissue != Tissue.GLASS for polygon in parts]
     points_um = shapely.get_coordinates(shapely.point_on_surface(polygons)) * pixel_size_um
     with image.open() as slide:
-        if not painted:
-            points_um = find_tissue(slide).points_um()
-        return measure_appearance(slide, points_um)
+        mask = find_tissue(slide)
+        return measure_appearance(restored(slide, mask), points_um if painted else mask.points_um())
 
 
 def training_notes(images: list[TrainingImage], painted: list[Painted], pixel_size_um: float) -> Notes:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cervipath.domain.region import Region
 from cervipath.grading.evidence import LESION
 from cervipath.slides.slide import Slide
-from cervipath.slides.tissue_mask import OVERVIEW_UM, TissueMask
+from cervipath.slides.tissue_mask import TissueMask
 from cervipath.support.files import write_atomically
 from cervipath.tissue_maps.tiling import boxes_round, cell_extent, tile_size
 from cervipath.tissue_network.layout import (
@@ -42,7 +42,7 @@ class Windows(NamedTuple):
 
 def slide_windows(slide: Slide, mask: TissueMask, model: TissueNetwork, cache: Path | None) -> list[Windows]:
     """Returns those of each kind. They wait in `cache`, so that a resumed training need not look again."""
-    digest = xxhash.xxh3_128(slide.overview(OVERVIEW_UM).tobytes() + f"{slide!r} {model.sha256}".encode())
+    digest = xxhash.xxh3_128(mask.tissue.tobytes() + f"{slide!r} {mask.white} {model.sha256}".encode())
     file = cache and cache / f"{digest.hexdigest()}.npz"
     if file and file.is_file():
         with np.load(file) as stored:
