@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -74,6 +74,12 @@ class Examples:
 
     def __getitem__(self, rows: NDArray) -> Self:
         return type(self)(*(getattr(self, name)[rows] for name in COLUMNS))
+
+    def only(self, sources: Collection[int]) -> Self:
+        return self[np.isin(self.sources, np.array(list(sources), np.uint64))]
+
+    def without(self, sources: Collection[int]) -> Self:
+        return self[~np.isin(self.sources, np.array(list(sources), np.uint64))]
 
     def unbagged(self, weights: NDArray) -> Self:
         """Returns the rows with these weights of their own."""
