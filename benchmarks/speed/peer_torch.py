@@ -1,4 +1,4 @@
-"""The tissue network in a plain PyTorch loop, on only the 512 px tiles that hold tissue.
+"""The tissue network's layers, untrained, in a plain PyTorch loop, on only the 512 px tiles that hold tissue.
 
 Arguments: a slide, a network, a file of "column,row" lines, the PNG to write.
 """
@@ -9,18 +9,20 @@ from pathlib import Path
 import numpy as np
 import openslide
 import torch
-from cervipath.tissue_network.architecture import Probabilities
-from cervipath.tissue_network.export import trainable
 from PIL import Image
 
 import cervipath
-from cervipath.tissue_network.model import PIXEL_SIZE_UM, STEP
+from cervipath.tissue_network.layout import FEATURE_COUNT, PIXEL_SIZE_UM, STEP
+
+sys.path.append(str(Path(__file__).parents[2] / "tools/anatomy"))
+from architecture import Exported, Segmenter
 
 TILE = 512
 
 path, model_file, tiles_file, out = sys.argv[1:]
 model, slide = cervipath.load_classifier(model_file), openslide.OpenSlide(path)
-network, margin = Probabilities(trainable(model), model.header.tissues).eval(), model.header.margin_px
+network = Exported(Segmenter(pretrained=False), torch.zeros(FEATURE_COUNT), torch.ones(FEATURE_COUNT)).eval()
+margin = model.header.margin_px
 with cervipath.open_slide(path) as opened:
     scale = PIXEL_SIZE_UM / opened.pixel_size_um
 level, side, cells = slide.get_best_level_for_downsample(scale), TILE + 2 * margin, TILE // STEP
@@ -31,7 +33,7 @@ for line in Path(tiles_file).read_text().split():
     size = [round(side * scale / slide.level_downsamples[level])] * 2
     rgb = slide.read_region(corner, level, size).convert("RGB").resize((side, side), Image.BILINEAR)
     with torch.no_grad():
-        found = network(torch.from_numpy(np.array(rgb))[None])[0].argmax(0)
+        found = network(torch.from_numpy(np.array(rgb))[None])[0][0].argmax(0)
     inner = slice(margin // STEP, margin // STEP + cells)
     labels[row * cells : (row + 1) * cells, column * cells : (column + 1) * cells] = found[inner, inner]
 Image.fromarray(labels).save(out)
