@@ -123,4 +123,4 @@ def test_any_map_gets_a_consistent_assessment(shape, pixel, grain, seed):
     assert assessment.hsil_length_um <= assessment.assessed_length_um + 1e-6
     for profile in assessment.profiles:
         assert ((profile.height >= 0) & (profile.height <= 1) & (profile.thickness_um > 0)).all()
-        assert profile.height.max() <= max(assessment.involvement, 1 / 3) + 0.1
+        assert profile.height.max() <= max(assessment.involvement, 1 / 3) + 0.01

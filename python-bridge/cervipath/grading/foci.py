@@ -1,5 +1,6 @@
 """Judging each high-grade focus of a sheet that has a base and a surface."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from cervipath.grading.raster import Blob, Frame, Image, Mask, Points
 from cervipath.grading.thresholds import LOWER_THIRD, Rule
 
 _HEIGHT_PRECISION = 0.006
+_PROFILE_LEVELS = np.linspace(LOWER_THIRD, 0.995, 34)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +28,8 @@ class Focus:
     involvement: float | None = None
     whole: Blob | None = None
     """With the high-grade tissue of the lower third beneath it."""
-    sound: Mask | None = None
-    """Within the blob, the cells whose height was measured."""
+    spanned: Image | None = None
+    """Within the blob, the involvement at each cell whose height was measured."""
     surface_um: float = 0
     """The length of measured surface under which it is the highest change."""
 
@@ -81,7 +83,8 @@ class Gauge:
         if rooted or area >= rule.floating_depth_um * span:
             involvement = self._involvement(blob, sound, LOWER_THIRD, 1)
             if involvement is not None:
-                return replace(self._measured(blob, Reason.ABOVE_LOWER_THIRD, involvement), sound=sound)
+                focus = self._measured(blob, Reason.ABOVE_LOWER_THIRD, involvement)
+                return replace(focus, spanned=self._spanned(blob, sound))
 
         if np.count_nonzero(sound) < rule.sound_share * np.count_nonzero(blob.mask):
             if area < rule.focus_area_um2 and exposed < rule.focus_span_um:
@@ -167,12 +170,9 @@ class Gauge:
     def _involvement(self, blob: Blob, sound: Mask, low: float, high: float) -> float | None:
         """The greatest height in a range at or above which the tissue spans far enough, by bisection."""
         height = self.heights.height[blob.box.slices]
-        corner, span_um = np.array(blob.box[:2], np.int32), self.rule.focus_span_um
 
         def spans(level: float) -> bool:
-            parts = raster.outlines(sound & (height > level), cv2.RETR_EXTERNAL)
-            long_enough = (part for part in parts if len(part) * self.frame.pixel_um >= span_um)
-            return any(self.span_um(part + corner) >= span_um for part in long_enough)
+            return next(self._wide_parts(blob, sound & (height > level)), None) is not None
 
         if not spans(low):
             return None
@@ -180,6 +180,26 @@ class Gauge:
             middle = (low + high) / 2
             low, high = (middle, high) if spans(middle) else (low, middle)
         return (low + high) / 2
+
+    def _spanned(self, blob: Blob, sound: Mask) -> Image:
+        """At each cell, the greatest height at or above which the tissue round it spans far enough."""
+        height, passed = self.heights.height[blob.box.slices], np.zeros(sound.shape, np.uint8)
+        for level in _PROFILE_LEVELS.tolist():
+            sound = sound & (height > level)
+            if not (parts := list(self._wide_parts(blob, sound))):
+                break
+            wide = np.zeros_like(passed)
+            cv2.fillPoly(wide, parts, (1,))
+            sound &= wide.view(np.bool_)
+            passed += sound
+        return np.array([0, *_PROFILE_LEVELS], np.float32)[passed]
+
+    def _wide_parts(self, blob: Blob, cells: Mask) -> Iterator[Points]:
+        """The outlines, within the blob's box, of those parts of the cells that span far enough."""
+        corner, span_um = np.array(blob.box[:2], np.int32), self.rule.focus_span_um
+        for part in raster.outlines(cells, cv2.RETR_EXTERNAL):
+            if len(part) * self.frame.pixel_um >= span_um and self.span_um(part + corner) >= span_um:
+                yield part
 
     def _exposed_um(self, blob: Blob) -> float:
         """The length of surface that the blob reaches."""

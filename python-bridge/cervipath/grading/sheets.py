@@ -50,11 +50,12 @@ def assess_sheet(piece: int, sheet: Blob, compartments: Compartments, frame: Fra
     foci = _judge_foci(gauge, settled) if high_grade.any() else []
     # The last number goes to the basal band, which a profile shows even where it is no finding.
     owner = (high_grade & (heights.height <= LOWER_THIRD)) * np.uint16(len(foci) + 1)
-    measured = owner > 0
+    measured = heights.height * (owner > 0)
     for number, focus in reversed(list(enumerate(foci, 1))):
         focus.blob.paint(owner, number)
-        if focus.sound is not None:
-            measured[focus.blob.box.slices] |= focus.sound
+        if focus.spanned is not None:
+            crop = measured[focus.blob.box.slices]
+            np.maximum(crop, focus.spanned, out=crop)
     soundings = list(sound_profiles(piece, border, heights, owner, measured, frame, rule))
     # A span is straight, so it falls short of a long focus that follows a curve.
     samples = Counter(number for _, topmost in soundings for number in topmost.tolist())

@@ -50,11 +50,11 @@ def simplified(line: Polyline, tolerance_um: float, *, closed: bool = False) -> 
 
 
 def sound_profiles(
-    piece: int, border: Border, heights: Heights, owner: Image, measured: Mask, frame: Frame, rule: Rule
+    piece: int, border: Border, heights: Heights, owner: Image, measured: Image, frame: Frame, rule: Rule
 ) -> Iterable[tuple[Profile, Image]]:
     """Sound the epithelium from its surface down. `owner` numbers the foci that count, from 1.
 
-    Only `measured` cells give a height. Each profile comes with the topmost focus at each of its samples.
+    `measured` holds the involvement at each cell. Each profile comes with the topmost focus at each sample.
     """
     thickness = heights.thickness((border.points[:, 1], border.points[:, 0]))
     plausible = (thickness > rule.rim_um) & (thickness <= rule.greatest_thickness_um)
@@ -74,9 +74,8 @@ def sound_profiles(
         height = (raster.sample(heights.height, rays) * (owners > 0)).astype(np.float64)
         topmost = owners[height.argmax(axis=0), np.arange(len(tops))]
         x_um, y_um = frame.to_um(border.smooth[stations]).T
-        spanning = _spanning(
-            (height * raster.sample(measured, rays)).max(axis=0), round(rule.focus_span_um / PROFILE_STEP_UM)
-        )
+        highest = raster.sample(measured, rays).max(axis=0).astype(np.float64)
+        spanning = _spanning(highest, round(rule.focus_span_um / PROFILE_STEP_UM))
         yield Profile(piece, distance_um, x_um, y_um, thickness_um, spanning), topmost
 
 
