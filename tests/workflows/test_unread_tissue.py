@@ -75,7 +75,7 @@ def test_one_spoilt_piece_is_outlined_with_the_reason(classifier, spoil, reasons
 
 def test_sound_tissue_is_all_read(classifier):
     result = grade(beside_sound_tissue(BENIGN.render(1)), classifier)
-    assert not flags(result) and result.assessment.assessed_share == pytest.approx(1, abs=0.01)
+    assert (result.grade, result.assessment.assessed_share) == (Grade.NO_SIL, pytest.approx(1, abs=0.01))
 
 
 def pen(shape, colour=(0.9, 0.3, 0.35)):
@@ -131,6 +131,7 @@ def test_unscanned_fields_are_glass_whatever_their_colour(classifier, biopsy, co
         if not is_tissue[field.slices].any():
             rgb[field.slices] = colour
     result = grade(rgb, classifier)
+    assert result.grade == biopsy.grade, [(each.reason, each.length_um) for each in result.findings]
     assert flags(result) == ([Reason.ABOVE_LOWER_THIRD] if biopsy is HIGH else [])
 
 

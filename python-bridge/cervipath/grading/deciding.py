@@ -23,7 +23,7 @@ from cervipath.grading.lesions import (
 from cervipath.grading.levels import mark_repeats
 from cervipath.grading.pieces import Firmness
 from cervipath.grading.places import Place, Scores
-from cervipath.grading.raster import Image, Mask
+from cervipath.grading.raster import Frame, Image, Mask
 from cervipath.grading.survey import Survey
 from cervipath.grading.thresholds import DEFAULT_RULE, Rule
 from cervipath.grading.uncertainty import least_sure
@@ -49,7 +49,7 @@ def grade_model_map(
     harmless = np.zeros(labels.shape, np.bool_)
     if evidence is None:
         harmless = Survey(labels, cell_um, rule).harmless()
-        evidence = evidence_from_shares(shares, harmless, cell_um)
+        evidence = evidence_from_shares(shares, harmless, _without_films(labels, cell_um, rule), cell_um)
     block_um = evidence.block_cells * cell_um
     windows = max(1, np.count_nonzero(is_squamous(labels)) * (cell_um / BLOCK_UM / LESION.blocks) ** 2)
     sized = calibration.for_size(windows)
@@ -87,6 +87,12 @@ def grade_model_map(
         low_grade_score=float(from_log_odds(low.highest)),
         uncertain=least_sure(shares, cell_um),
     )
+
+
+def _without_films(labels: Image, cell_um: float, rule: Rule) -> Mask:
+    """Returns the squamous cells, less the rims and specks that a model finds on and in other tissue."""
+    squamous = is_squamous(labels)
+    return squamous & raster.majority(squamous, Frame(cell_um, 0, 0).window(2 * rule.rim_um))
 
 
 def _without_high_grade(labels: Image, cleared: Mask, shares: Image, calibration: Calibration) -> Image:

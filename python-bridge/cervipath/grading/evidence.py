@@ -114,20 +114,24 @@ def in_cells(plane: Image, block_cells: int, shape: tuple[int, ...]) -> Image:
     return plane.repeat(block_cells, axis=0).repeat(block_cells, axis=1)[: shape[0], : shape[1]]
 
 
-def evidence_from_shares(shares: Image, harmless: Mask, cell_um: float) -> Evidence:
+def evidence_from_shares(shares: Image, harmless: Mask, epithelium: Mask, cell_um: float) -> Evidence:
     """Returns the evidence of a model that gives only class probabilities.
 
-    High-grade cells that are `harmless` count as benign.
+    High-grade cells that are `harmless` count as benign. Low-grade change counts only within `epithelium`.
     """
     cells = max(1, round(BLOCK_UM / cell_um))
     high, low, normal = (in_blocks(shares[tissue], cells) for tissue in range(Tissue.ENDOCERVIX))
-    squamous, benign = high + low + normal, low + normal
+    squamous = high + low + normal
     share = in_blocks(shares[Tissue.HSIL] * ~harmless, cells) / np.maximum(squamous, 1e-6)
+    changed, unchanged = (
+        in_blocks(shares[tissue] * epithelium, cells) for tissue in (Tissue.LSIL, Tissue.EXOCERVIX)
+    )
+    benign = changed + unchanged
     return Evidence(
         (
             Detector(share, squamous, squamous, _SHARE_LESION, True),
             Detector(share, squamous, squamous, FOCUS, True, _SHARE_FOCUS_DOUBT),
         ),
-        Detector(low / np.maximum(benign, 1e-6), benign, benign, _SHARE_LESION, True),
+        Detector(changed / np.maximum(benign, 1e-6), benign, benign, _SHARE_LESION, True),
         cells,
     )
