@@ -81,7 +81,9 @@ def _basins(scores: Image, least: float) -> Iterator[Mask]:
 def _place(basin: Mask, scores: Image, nearby: Image, frame: Frame) -> Place:
     """A window's score spreads beyond its lesion, so only the blocks that gave it are outlined."""
     own = nearby * basin
-    core = basin & (own >= _greatest(own, LESION.blocks) / 2)
+    # The second bound leaves out benign tissue at a window's far side, which has no better neighbour.
+    least = np.maximum(_greatest(own, LESION.blocks) / 2, _greatest(own, 2 * LESION.blocks + 1) / 4)
+    core = basin & (own >= least)
     peak = np.unravel_index(np.where(basin, scores, -np.inf).argmax(), basin.shape)
     in_window = core & raster.dilated(raster.marked(basin.shape, np.array([peak[::-1]])), LESION.blocks)
     suspicion = np.where(in_window if in_window.any() else core, FOCUS.mean(own), -1)
