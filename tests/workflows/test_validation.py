@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,8 +16,10 @@ from cervipath import CervipathError, Grade
 from cervipath.cli.main import main
 from cervipath.domain.assessment import Reason
 from cervipath.forest.classifier import Classifier
+from cervipath.grading.calibration import from_log_odds, log_odds
 from cervipath.phantom.biopsy import make_biopsy
 from cervipath.slides.slide import ArraySlide
+from cervipath.workflows.calibrating import operating_point
 
 GRADES = [Grade.HSIL, Grade.LSIL, Grade.NO_SIL] * 3
 STAINS = np.array([[0.651, 0.701, 0.290], [0.216, 0.801, 0.558], [0.316, -0.598, 0.737]])
@@ -98,6 +101,50 @@ def test_calibration_reaches_the_grade(lab, tmp_path):
     assert cervipath.grade_slide(lab / "slides/004.tif", tmp_path / "c.json").grade == Grade.REVIEW
     with pytest.raises(CervipathError, match="was not graded with"):
         cervipath.calibrate(lab / "results", tmp_path / "t.csv", tmp_path / "c.json")
+
+
+def scored_results(lab, folder, serious, benign):
+    """Writes results that have these probabilities, and returns their table of diagnoses."""
+    record, rows = json.loads(next(lab.glob("results/008*/result.json")).read_text()), ["slide,diagnosis"]
+    for diagnosis, scores in (("HSIL", serious), ("normal", benign)):
+        for number, score in enumerate(map(float, scores)):
+            name = f"{diagnosis}-{number}"
+            (folder / name).mkdir()
+            changes = {"slide": name, "score": score, "suspicion": round(score, 4)}
+            (folder / name / "result.json").write_text(json.dumps(record | changes))
+            rows.append(f"{name},{diagnosis}")
+    (folder / "t.csv").write_text("\n".join(rows))
+    return folder / "t.csv"
+
+
+def test_evaluation_shows_whether_probabilities_hold(lab, tmp_path, capsys):
+    truth = scored_results(lab, tmp_path, [0.6, 0.7, 0.8], [0.01, 0.03, 0.5])
+    assert run("evaluate", tmp_path, "--truth", truth) == 0
+    assert json.loads((tmp_path / "evaluation.json").read_text())["reliability"] == [
+        {"from": 0, "to": 0.05, "mean": pytest.approx(0.02), "high_grade": 0, "slides": 2},
+        {"from": 0.5, "to": 0.8, "mean": pytest.approx(0.6), "high_grade": 2, "slides": 3},
+        {"from": 0.8, "to": 0.95, "mean": pytest.approx(0.8), "high_grade": 1, "slides": 1},
+    ]
+    for shown in (capsys.readouterr().out, (tmp_path / "evaluation.html").read_text("utf-8")):
+        assert re.search(r"(?s)0\.50 to 0\.80.*0\.600.*2 of 3", shown)
+
+
+@pytest.mark.parametrize(("serious", "benign"), [(1.5, -0.5), (-2, -4), (5, -5), (-5, -8)])
+def test_refitted_probabilities_hold_and_flag_the_same_slides(lab, tmp_path, serious, benign):
+    random, before = np.random.default_rng(0), cervipath.load_classifier(lab / "c.json").calibration
+    raw = from_log_odds(np.r_[random.normal(serious, 1, 20), random.normal(benign, 1, 60)])
+    given = before.for_size(50).probability(raw)
+    truth = scored_results(lab, tmp_path, given[:20], given[20:])
+    calibrated = cervipath.calibrate(tmp_path, truth, lab / "c.json")
+    calibrated.classifier.save(tmp_path / "c.json")
+    after = cervipath.load_classifier(tmp_path / "c.json").calibration
+
+    point = operating_point(given[:20].round(4).tolist(), 0.95, before.operating_point)
+    chosen = replace(before, operating_point=point)
+    assert after.for_size(50).least_flagged == pytest.approx(chosen.for_size(50).least_flagged, abs=1e-3)
+    assert list(log_odds(raw) >= after.for_size(50).least_flagged) == list(given >= point)
+    assert after.operating_point == calibrated.operating_point
+    assert after.for_size(50).probability(raw).mean() == pytest.approx(20 / 80, abs=0.02)
 
 
 def as_immunostain(rgb):
