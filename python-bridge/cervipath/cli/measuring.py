@@ -26,7 +26,7 @@ def measure(
     timeout: Timeout = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Map the tissue and measure the epithelium, with no model of your own. Grade any outlined lesion."""
+    """Map the tissue and measure the epithelium. It needs no model of yours, and grades outlined lesions."""
     from cervipath.workflows.cohort import measure_cohort
 
     with resumable_work() as progress:

@@ -109,7 +109,7 @@ def calibrate(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The calibrated model to write.")],
     sensitivity: Annotated[float, typer.Option(help="The share of HSIL patients to flag.")] = 0.95,
 ) -> None:
-    """Set a classifier's operating point and probabilities from diagnosed slides."""
+    """Set the operating point from diagnosed slides. With enough, refit the probabilities too."""
     from cervipath.workflows import calibrating
     from cervipath.workflows.tissue_models import load_classifier
 
