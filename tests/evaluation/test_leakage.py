@@ -16,7 +16,7 @@ def evaluated(tmp_path, trained, graded, rows):
         "classifier_sha256": "5e" * 32,
         "synthetic": False,
     }
-    record["area_mm2"] = {"LSIL": 0, "Exocervical mucosa": 0}
+    record |= {"area_mm2": {"LSIL": 0, "Exocervical mucosa": 0}, "settings": {}}
     return join_diagnoses(
         {name: record | {"slide": name} for name in [*graded, "z"]}, read_truth(tmp_path / "t.csv")
     )

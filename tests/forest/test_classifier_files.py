@@ -68,7 +68,7 @@ def test_a_cached_file_is_the_same_and_never_stale(toy_classifier, tmp_path, mon
         ('"unit":"µm"', '"unit":"px"', "no pixel size"),
         ('"ntrees":12', '"ntrees":13', "trees are missing"),
         ('{"var":5,', '{"var":20,', "does not exist"),
-        ('"metadata"', '"cervipath":{"format_version":3},"metadata"', "later Cervipath"),
+        ('"metadata"', '"cervipath":{"format_version":4},"metadata"', "later Cervipath"),
     ],
 )
 def test_what_cannot_be_run_is_refused_by_name(toy_classifier, old, new, named):

@@ -137,5 +137,7 @@ def test_segment_matches_qupath(shared_data, tmp_path, image, name, least):
     theirs = np.asarray(Image.open(folder / f"{Path(image).stem}-{name}.png"))
     with open_slide(shared_data / image, 1.172) as slide:
         is_tissue = slide.read(slide.extent(1.172), 1.172).min(axis=2) < 225
-    assert np.mean((ours == theirs)[is_tissue]) >= least
+    # Specks of ink on the glass are dark too, and are skipped.
+    assert np.mean(ours[is_tissue] == 255) < 0.002
+    assert np.mean((ours == theirs)[is_tissue & (ours != 255)]) >= least
     assert np.mean(ours[~is_tissue] == 255) > 0.5

@@ -35,7 +35,8 @@ def grade(shape, *arguments, **scene):
 def test_involvement_is_measured(shape, scene, level):
     assessment = grade_label_map(shape(scene, level), scene.pixel)
     assert assessment.grade == ("HSIL" if level > 1 / 3 else "LSIL")
-    assert assessment.involvement == pytest.approx(level, abs=0.05)
+    # Thin epithelium is drawn only to the nearest pixel.
+    assert assessment.involvement == pytest.approx(level, abs=max(0.05, scene.pixel / scene.thickness))
 
 
 @pytest.mark.parametrize("name", shapes.GRADED)
