@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 import cervipath
@@ -21,21 +19,14 @@ def lab(tmp_path_factory):
     (folder / "truth.csv").write_text(
         "\n".join(["slide,diagnosis", *(f"{n},{g}" for n, g in enumerate(GRADES))])
     )
-    recipe = NetworkRecipe.load("cpu").but(
-        crop_px=96, fewest_steps=70, most_steps=70, continuing_steps=15, most_fields=240
-    )
-    (folder / "brief.json").write_text(json.dumps(recipe.model_dump()))
+    recipe = NetworkRecipe.load("cpu").but(views=2, rounds=2, held_out_folds=3, benign_places=6)
+    (folder / "brief.json").write_text(recipe.model_dump_json())
     return folder
 
 
 @pytest.fixture(scope="session")
 def network(lab):
-    pytest.importorskip("timm", reason="the train extra is absent")
-    options = {"truth": lab / "truth.csv", "preset": lab / "brief.json"}
-    try:
-        cervipath.train_classifier(lab / "slides", out=lab / "lab.onnx", **options)
-    except cervipath.CervipathError as error:
-        if "Cannot get the backbone" not in str(error):
-            raise
-        pytest.skip("the model hub cannot be reached")
+    cervipath.train_classifier(
+        lab / "slides", out=lab / "lab.onnx", truth=lab / "truth.csv", preset=lab / "brief.json"
+    )
     return lab / "lab.onnx"

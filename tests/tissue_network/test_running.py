@@ -3,16 +3,24 @@ import sys
 
 import numpy as np
 import pytest
+import shapely
 import tifffile
 
 import cervipath
 from cervipath import CervipathError, Grade, Region, Tissue
 from cervipath.phantom.biopsy import make_biopsy
+from cervipath.slides.annotations import read_annotations
 from cervipath.slides.slide import ArraySlide
+from cervipath.tissue_maps.assessing import map_tissue
+from cervipath.tissue_network.model import anatomy_model
 
 _WITHOUT_TORCH = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "timm", "sklearn", "safetensors"]))
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("torch", "timm", "sklearn", "safetensors"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent())
 from cervipath.cli.main import main
 main(sys.argv[1:])
 """
@@ -32,20 +40,41 @@ def without_torch(*arguments):
     )
 
 
-def test_the_base_install_grades_and_calibrates_and_says_what_training_needs(network, unseen, tmp_path):
+def test_the_base_install_trains_grades_and_calibrates(lab, unseen, tmp_path):
+    trained, results = tmp_path / "n.onnx", tmp_path / "r"
+    slides = [lab / f"slides/{number}.tif" for number in (0, 2, 3, 5)]
     assert (
-        without_torch(
-            "grade", unseen / "high.tif", "--classifier", network, "--out", tmp_path / "r"
-        ).returncode
-        == 0
+        "errs towards Review"
+        in without_torch("train", *slides, "--preset", lab / "brief.json", "--out", trained).stdout
+    )
+    assert (
+        without_torch("grade", unseen / "high.tif", "--classifier", trained, "--out", results).returncode == 0
     )
     (tmp_path / "t.csv").write_text("slide,diagnosis\nhigh,HSIL")
-    options = "--truth", tmp_path / "t.csv", "--classifier", network, "--sensitivity", 0.5
-    assert without_torch("calibrate", tmp_path / "r", *options, "--out", tmp_path / "c.onnx").returncode == 0
-    before, after = map(cervipath.load_classifier, (network, tmp_path / "c.onnx"))
-    assert after.calibration.operating_point == 0.95 > before.calibration.operating_point
-    assert after.network.metadata["cervipath.weights"] == before.network.metadata["cervipath.weights"]
-    assert "cervipath[train]" in without_torch("train", unseen, "--out", tmp_path / "n.onnx").stderr
+    options = "--truth", tmp_path / "t.csv", "--classifier", trained, "--sensitivity", 0.5
+    assert without_torch("calibrate", results, *options, "--out", tmp_path / "c.onnx").returncode == 0
+    before, after = map(cervipath.load_classifier, (trained, tmp_path / "c.onnx"))
+    assert after.calibration.operating_point > before.calibration.operating_point
+    assert after.network.metadata["cervipath.memory"] == before.network.metadata["cervipath.memory"]
+
+
+def test_the_built_in_model_is_small_and_gives_no_grade(unseen):
+    assert len(anatomy_model().to_bytes()) < 6_000_000
+    with pytest.raises(CervipathError, match="knows the anatomy and no grade"):
+        cervipath.grade_slide(unseen / "high.tif", anatomy_model())
+
+
+def test_the_built_in_model_knows_real_cervical_tissue(shared_data):
+    found = {Tissue.HSIL: [], Tissue.EXOCERVIX: [], Tissue.STROMA: []}
+    for strokes in sorted(shared_data.glob("cervix-tiles/images/*.geojson")):
+        with cervipath.open_slide(strokes.with_suffix(".jpeg"), 1.172) as slide:
+            labels = map_tissue(slide, anatomy_model(), check_quality=False).labels
+        y, x = 4 * np.indices(labels.shape) + 2
+        for each in read_annotations(strokes):
+            found.get(each.tissue, []).extend(labels[shapely.contains_xy(each.geometry, x, y)])
+    shares = {tissue: np.bincount(labels, minlength=256) / len(labels) for tissue, labels in found.items()}
+    assert shares[Tissue.HSIL][Tissue.EXOCERVIX] > 0.9 and shares[Tissue.EXOCERVIX][Tissue.EXOCERVIX] > 0.94
+    assert shares[Tissue.STROMA][Tissue.STROMA] > 0.92
 
 
 def test_a_cohort_ranks_unseen_hsil_first(network, unseen, tmp_path):

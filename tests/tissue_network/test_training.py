@@ -1,133 +1,128 @@
-import json
 import shutil
 
 import numpy as np
 import pytest
-from cervipath.tissue_network.fields import SIDE, UNPAINTED, Field, Fields
+from hypothesis import given
+from hypothesis import strategies as st
 
 import cervipath
-from cervipath import CervipathError, CervipathWarning, Tissue
+from cervipath import CervipathError, CervipathWarning, Grade
 from cervipath.domain.diagnosis import Diagnosis
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.support.progress import no_progress
+from cervipath.slides.slide import ArraySlide
 from cervipath.tissue_maps.painted import TrainingImage, paint
+from cervipath.tissue_network import search
+from cervipath.tissue_network.examples import Examples
+from cervipath.tissue_network.fitting import fit_head, scores, thinned
+from cervipath.tissue_network.layout import ANATOMY, FEATURE_COUNT, Head
+from cervipath.tissue_network.model import anatomy_model
+from cervipath.tissue_network.stored import heads_of
 from patch_support import needs_training
-
-pytestmark = needs_training
 
 
 def train(lab, out, numbers=range(9), **options):
-    slides = [lab / f"slides/{number}.tif" for number in numbers]
-    return cervipath.train_classifier(slides, out=out, **{"preset": lab / "brief.json", "steps": 4} | options)
+    options = {"preset": lab / "brief.json"} | options
+    return cervipath.train_classifier(
+        [lab / f"slides/{number}.tif" for number in numbers], out=out, **options
+    )
 
 
-def test_unpainted_slides_count_and_held_out_patients_set_the_calibration(network):
+@pytest.fixture(scope="module")
+def archive(lab, tmp_path_factory):
+    """The lab's slides with their diagnoses and no strokes."""
+    folder = tmp_path_factory.mktemp("archive")
+    shutil.copytree(lab / "slides", folder / "slides", ignore=shutil.ignore_patterns("*.geojson"))
+    shutil.copy(lab / "brief.json", folder)
+    return folder
+
+
+def test_unpainted_slides_count_and_every_patient_is_held_out_in_turn(network):
     notes = cervipath.load_classifier(network).notes
     assert notes["training_slides"] == [f"{number}.tif" for number in range(9)]
-    assert len(notes["held_out"]) == 2
-    assert 0 < notes["operating_point"] <= 0.1
+    assert [each["is_whole"] for each in notes["held_out"]] == [True] * 9
+    assert notes["classes"]["Stroma"]["held_out_accuracy"] > 0.8
     assert not list(network.parent.glob("*.unfinished"))
 
 
-def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(lab, network, tmp_path, monkeypatch):
-    monkeypatch.setattr("cervipath.tissue_network.fitting._CHECKPOINT_INTERVAL_S", 0)
-    steps, options = [], {"truth": lab / "truth.csv"}
-
-    def stop_once(stage, done, total):
-        if stage == "Training":
-            steps.append(done)
-            if steps == [0, 1, 2, 3]:
-                raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        train(lab, tmp_path / "broken.onnx", progress=stop_once, **options)
-    resumed = train(lab, tmp_path / "broken.onnx", progress=stop_once, **options)
-    assert steps == [0, 1, 2, 3, 3, 4]
-    assert resumed.to_bytes() == train(lab, tmp_path / "whole.onnx", **options).to_bytes()
-
-
-def test_going_on_keeps_what_was_learnt(lab, network, tmp_path):
-    earlier, later = (
-        cervipath.load_classifier(network),
-        train(lab, tmp_path / "b.onnx", range(6), start=network),
+def test_diagnoses_alone_teach_the_grade_and_leave_the_anatomy(lab, archive):
+    model, built_in = train(archive, archive / "a.onnx", truth=lab / "truth.csv"), anatomy_model()
+    high, benign = (
+        cervipath.grade_slide(
+            ArraySlide("new", make_biopsy(grade, 50, length_um=900).render(1.0), 1.0), model
+        )
+        for grade in (Grade.HSIL, Grade.NO_SIL)
     )
-    assert later.notes["training_slides"] == earlier.notes["training_slides"]
-    assert later.class_names == earlier.class_names
-    assert later.calibration.probability(0.3) >= earlier.calibration.probability(0.3)
-    assert cervipath.grade_slide(lab / "slides/6.tif", later).findings[0].is_flagged
+    assert high.findings[0].is_flagged and high.score > 2 * benign.score
+    rgb = np.ascontiguousarray(make_biopsy(Grade.HSIL, 1).render(1.172)[None, :320, :320])
+    assert np.array_equal(*(each.network(rgb, [ANATOMY])[0] for each in (model, built_in)))
+    assert not heads_of(model)[len(Head) :].any()
+
+
+def test_an_interrupted_run_searches_no_slide_again_and_ends_as_an_unbroken_one(lab, archive, monkeypatch):
+    def stop(stage, *_):
+        if stage == "Studying places":
+            raise KeyboardInterrupt
+
+    options = {"numbers": (0, 2, 3, 5), "truth": lab / "truth.csv"}
+    with pytest.warns(CervipathWarning, match="name no image"):
+        whole = train(archive, archive / "whole.onnx", **options)
+        with pytest.raises(KeyboardInterrupt):
+            train(archive, archive / "broken.onnx", progress=stop, **options)
+        monkeypatch.delattr(search, "_sums")
+        assert train(archive, archive / "broken.onnx", **options).to_bytes() == whole.to_bytes()
+
+
+def test_one_benign_slide_teaches_and_hsil_is_not_forgotten(lab, network, tmp_path):
+    make_biopsy(Grade.NO_SIL, 70, length_um=800).save(tmp_path / "new.tif", 1.0)
+    (tmp_path / "t.csv").write_text("slide,diagnosis\nnew,normal")
+    earlier = cervipath.load_classifier(network)
+    later = cervipath.train_classifier(tmp_path / "new.tif", truth=tmp_path / "t.csv", start=network, steps=2)
+    assert later.notes["training_slides"] == [*earlier.notes["training_slides"], "new.tif"]
+    assert len(later.notes["held_out"]) == 10
+    before, after = (cervipath.grade_slide(lab / "slides/6.tif", each) for each in (earlier, later))
+    assert after.findings[0].is_flagged and after.score > 0.9 * before.score
 
 
 @pytest.mark.parametrize(
-    ("numbers", "options", "cause"),
-    [
-        ([1, 2], {"start": "lab.onnx"}, "would forget HSIL"),
-        ([0, 2], {}, "Paint HSIL on 1 more image"),
-        (range(6), {"weights": "slides"}, "folder with model.safetensors"),
-        (range(6), {"weights": "truth.csv"}, "does not hold the weights"),
-    ],
+    ("numbers", "cause"), [([1, 2], "needs HSIL on 2 more images"), ([0, 2], "needs HSIL on 1 more image\\.")]
 )
-def test_what_cannot_be_learnt_from_says_what_to_add(lab, network, tmp_path, numbers, options, cause):
+def test_what_cannot_be_learnt_from_says_what_to_add(lab, tmp_path, numbers, cause):
     with pytest.raises(CervipathError, match=cause):
-        train(lab, tmp_path / "b.onnx", numbers, **{name: lab / value for name, value in options.items()})
+        train(lab, tmp_path / "b.onnx", numbers)
     assert list(tmp_path.iterdir()) == []
 
 
 def test_options_for_the_other_kind_of_model_are_refused(lab, network, tmp_path):
     with pytest.raises(CervipathError, match="are for a network"):
-        train(lab, tmp_path / "b.json")
+        train(lab, tmp_path / "b.json", steps=4)
     with pytest.raises(CervipathError, match="is for the other kind"):
         train(lab, tmp_path / "b.onnx", features="paper")
     with pytest.raises(CervipathError, match="is an input"):
         train(lab, network, start=network)
 
 
-def test_starting_weights_come_from_a_folder_too(lab, network, tmp_path):
-    import torch
-    from cervipath.tissue_network.architecture import Segmenter, weights_file
-    from huggingface_hub import hf_hub_download
-
-    name = json.loads((lab / "brief.json").read_text())["backbone"]
-    shutil.copy(hf_hub_download(f"timm/{name}", "model.safetensors"), tmp_path)
-    local, hub = (
-        Segmenter(name, True, file).backbone.state_dict() for file in (weights_file(tmp_path), None)
+def test_only_the_lesion_of_an_hsil_slide_is_taught_as_hsil():
+    random, lesion = np.random.default_rng(0), np.zeros(FEATURE_COUNT)
+    lesion[:20] = 1.5
+    slides = []
+    for number in range(1, 41):
+        features = random.normal(size=(30, FEATURE_COUNT))
+        features[0] += lesion * (number % 2)
+        slides.append(Examples.of(features, number % 2, 1, number, bag=number))
+    guess = np.append(lesion / 20 + random.normal(0, 0.02, FEATURE_COUNT), 0).astype(np.float32)
+    line, rested_on = fit_head(Examples.joined(slides), guess, 5, 6)
+    assert rested_on.weights[::60].mean() > 0.7
+    unseen = Examples.of(
+        random.normal(size=(200, FEATURE_COUNT)) + lesion * (np.arange(200) < 100)[:, None], 0, 1, 1
     )
-    assert all(torch.equal(local[key], hub[key]) for key in hub)
+    assert np.quantile(scores(unseen, line)[:100], 0.05) > np.quantile(scores(unseen, line)[100:], 0.95)
 
 
-def test_only_the_lesion_of_an_hsil_slide_is_taught_as_hsil(lab, network):
-    from cervipath.tissue_network.export import trainable
-    from cervipath.tissue_network.mining import mine
-
-    (slide,) = cervipath.find_inputs(lab / "slides/6.tif")
-    store = Fields([TrainingImage(slide.name, slide.open, [], Diagnosis.HSIL)], [{}], 100, None)
-    store.gather(0, no_progress)
-    assert store.all == [] and len(store.candidates[0]) > 4
-    (found,) = mine(trainable(cervipath.load_classifier(network)), store, [0], [], [0], no_progress)
-    store.close()
-    [(x, y)] = found.corners
-    truth = make_biopsy(cervipath.Grade.HSIL, 6, length_um=800).truth(1.172)
-    assert found.is_lesion and np.mean(truth[y : y + SIDE, x : x + SIDE] == Tissue.HSIL) > 0.1
-
-
-@pytest.mark.parametrize(
-    ("diagnosis", "shows", "direction"),
-    [
-        (Diagnosis.NORMAL, False, 1),
-        (Diagnosis.LSIL, True, 1),
-        (Diagnosis.HSIL, True, -1),
-        (Diagnosis.HSIL, False, 0),
-    ],
-)
-def test_a_diagnosis_moves_the_grade_and_never_the_anatomy(diagnosis, shows, direction):
-    import torch
-    from cervipath.tissue_network.architecture import ANATOMY, HIGH_GRADE
-    from cervipath.tissue_network.batches import Batch
-    from cervipath.tissue_network.losses import batch_loss
-
-    logits, labels = torch.zeros(1, 8, 24, 24, requires_grad=True), np.full((1, 24, 24), UNPAINTED, np.uint8)
-    batch_loss(logits, Batch(labels, labels, [Field(0, 0, 0, frozenset(), diagnosis, shows, 0)])).backward()
-    assert not logits.grad[:, ANATOMY].any()
-    assert logits.grad[:, HIGH_GRADE].sum().sign() == direction
+@given(seed=st.integers(0, 999), most=st.integers(300, 900))
+def test_a_thinned_memory_weighs_about_as_much_as_the_whole(seed, most):
+    weights = np.random.default_rng(seed).pareto(1.5, 2000)
+    kept = thinned(Examples.of(np.zeros((2000, 1)), 0, weights, 1), most)
+    assert len(kept) == most and kept.weights.sum() == pytest.approx(weights.sum(), rel=0.15)
 
 
 def test_strokes_overrule_a_milder_diagnosis(lab):
@@ -139,6 +134,7 @@ def test_strokes_overrule_a_milder_diagnosis(lab):
     assert image.diagnosis is None
 
 
+@needs_training
 @pytest.mark.parametrize("native", [True, False])
 def test_bfloat16_only_where_the_processor_has_it(native, monkeypatch):
     import torch
