@@ -17,6 +17,7 @@ SILENT = np.append(np.zeros(FEATURE_COUNT, np.float32), np.float32(NO_EVIDENCE))
 _ROWS_AT_ONCE, _MOST_ROWS = 20_000, 30_000
 _EVEN_SHARE = 0.4
 """Of a benign bag's weight. The rest goes to its most suspect rows."""
+_LEAST_SPREAD = 2.0
 _NEWTON_STEPS, _CLOSE_ENOUGH = 12, 1e-3
 _ANATOMY_STEPS = 60
 _ANATOMY_OF = np.array([anatomy_of(tissue) for tissue in Tissue])
@@ -68,7 +69,10 @@ def thinned(examples: Examples, most: int, interest: NDArray | float = 1) -> Exa
 def _shared_out(examples: Examples, line: Line) -> NDArray[np.float32]:
     """Returns each row's share of its bag's weight."""
     bags = np.unique(examples.bags, return_inverse=True)[1]
-    odds = np.exp(np.clip(scores(examples, line), -30, 30), dtype=np.float64)
+    ranks = scores(examples, line).astype(np.float64)
+    # A timid head would spread a slide's weight over all its benign windows, and so stay timid.
+    ranks *= max(1, _LEAST_SPREAD / (ranks.std() + 1e-3)) if len(ranks) else 1
+    odds = np.exp(np.clip(ranks - ranks.max(initial=0), -200, 0))
     shares, even = odds / np.bincount(bags, odds)[bags], 1 / np.bincount(bags)[bags]
     shares = np.where(examples.labels, shares, _EVEN_SHARE * even + (1 - _EVEN_SHARE) * shares)
     return np.where(examples.bags == NO_BAG, examples.weights, examples.weights * shares).astype(np.float32)
