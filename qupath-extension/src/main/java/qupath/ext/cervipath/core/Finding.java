@@ -5,6 +5,8 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
 import qupath.lib.common.ColorTools;
 import qupath.lib.images.ImageData;
 import qupath.lib.images.servers.PixelCalibration;
@@ -19,6 +21,11 @@ public record Finding(PathObject object, PixelCalibration calibration) {
     static final String GRADE = "grade";
 
     private static final String ACCEPTED = "accepted";
+    private static final int MOST_PLACES = 5;
+    private static final int MOST_EXAMPLES = 2;
+    private static final Set<String> UNREAD = Set.of(
+            "unfamiliar stain", "wrong scale", "out of focus", "too dark", "too faint", "under ink", "folded",
+            "stained but called glass");
 
     /** Worst first. */
     public static List<Finding> all(ImageData<BufferedImage> data) {
@@ -34,6 +41,19 @@ public record Finding(PathObject object, PixelCalibration calibration) {
                 .filter(object -> ResultObjects.isOwn(object) && ResultObjects.isOfKind(object, "finding"))
                 .map(object -> new Finding(object, calibration))
                 .sorted(Comparator.comparing(Finding::isOfSelection).thenComparing(Finding::number))
+                .toList();
+    }
+
+    /** As in the report: the first few places, the unread tissue and examples of low-grade change. */
+    public static List<Finding> leading(List<Finding> all) {
+        var own = all.stream().filter(each -> !each.isOfSelection()).toList();
+        var places = own.stream().filter(each -> each.grade() != Grade.LSIL && !each.isRepeat() && !each.isUnread());
+        return Stream.of(
+                        places.limit(MOST_PLACES),
+                        own.stream().filter(Finding::isUnread),
+                        own.stream().filter(each -> each.grade() == Grade.LSIL).limit(MOST_EXAMPLES),
+                        all.stream().filter(Finding::isOfSelection))
+                .flatMap(group -> group)
                 .toList();
     }
 
@@ -67,6 +87,15 @@ public record Finding(PathObject object, PixelCalibration calibration) {
 
     public double lengthUm() {
         return object.getMeasurementList().getOrDefault("Lesion length µm", 0);
+    }
+
+    /** The same place as an earlier finding, on another level. */
+    public boolean isRepeat() {
+        return "true".equals(object.getMetadata().get("repeat"));
+    }
+
+    private boolean isUnread() {
+        return UNREAD.contains(reason());
     }
 
     public boolean isDismissed() {

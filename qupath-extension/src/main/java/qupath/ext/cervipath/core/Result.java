@@ -9,7 +9,8 @@ public record Result(
         int formatVersion,
         String slide,
         String grade,
-        double score,
+        Double score,
+        Double probability,
         @SerializedName("involvement") Double measuredInvolvement,
         String pattern,
         Double assessedShare,
@@ -17,7 +18,7 @@ public record Result(
         Image image,
         Provenance provenance) {
 
-    static final int FORMAT_VERSION = 1;
+    static final int FORMAT_VERSION = 2;
 
     public record Image(int width, int height, double pixelWidthUm, double pixelHeightUm) {}
 

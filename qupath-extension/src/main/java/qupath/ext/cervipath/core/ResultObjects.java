@@ -60,6 +60,11 @@ public final class ResultObjects {
                 .toList();
     }
 
+    /** Areas of low-grade change, which are no findings. */
+    public static List<PathObject> lowGrade(ImageData<BufferedImage> data) {
+        return ofKind(data, "low_grade");
+    }
+
     /** The classes of the lines that are drawn, from the base up. */
     public static List<PathClass> lineClasses(ImageData<BufferedImage> data) {
         return Stream.of("base", "one_third", "two_thirds", "surface")
@@ -102,7 +107,7 @@ public final class ResultObjects {
     static void showImage(ImageData<BufferedImage> data, List<PathObject> objects, Result result, Review review) {
         var measurements = data.getHierarchy().getRootObject().getMeasurementList();
         measurements.put("Cervipath: Involvement", Objects.requireNonNullElse(result.measuredInvolvement(), Double.NaN));
-        measurements.put("Cervipath: Score", result.score());
+        measurements.put("Cervipath: Score", Objects.requireNonNullElse(result.score(), Double.NaN));
         replace(data, own(data).toList(), objects, review);
     }
 

@@ -108,7 +108,8 @@ public record SlideFolder(Path path) {
     }
 
     private Result checked(Result result) {
-        if (result.formatVersion() != Result.FORMAT_VERSION
+        if (result.formatVersion() < 1
+                || result.formatVersion() > Result.FORMAT_VERSION
                 || result.slide() == null
                 || result.image() == null
                 || result.provenance() == null

@@ -11,6 +11,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import javafx.scene.Node;
 import javafx.scene.control.ComboBox;
+import javafx.scene.control.Hyperlink;
 import javafx.scene.control.Label;
 import javafx.scene.control.ListView;
 import javafx.scene.control.MenuButton;
@@ -52,6 +53,7 @@ final class FindingsList {
     }
 
     private static final Map<String, Predicate<Item>> FILTERS = Map.of(
+            "first", item -> true,
             "all", item -> true,
             "flagged", item -> item.finding != null && item.finding.grade() != Grade.LSIL,
             "unseen", item -> item.finding != null && item.mark == null,
@@ -66,7 +68,8 @@ final class FindingsList {
     private final Thumbnails thumbnails = new Thumbnails();
     private final ListView<Item> list = Controls.tallList("findings", Thumbnails.SIDE + 6, this::line);
     private final ComboBox<String> filter = Controls.choice(
-            "finding.filter", List.of("all", "flagged", "unseen", "standing"), name -> Text.of("finding.filter." + name));
+            "finding.filter", List.of("first", "all", "flagged", "unseen", "standing"), name -> Text.of("finding.filter." + name));
+    private final Hyperlink rest = Controls.link("finding.rest", this::unfold);
     private final Label count = Controls.wide(new Label());
     private final Label explanation = Controls.wrapped("", "hint");
     private final PathObjectSelectionListener onSelection = (selected, previous, all) -> follow(selected);
@@ -76,6 +79,7 @@ final class FindingsList {
     private List<Item> all = List.of();
     private Item current;
     private boolean startsAtFirst;
+    private boolean isUnfolded;
 
     FindingsList(Session session, ResultOverlay overlay, Runnable pastTheEnd) {
         this.session = session;
@@ -89,7 +93,8 @@ final class FindingsList {
             }
         });
         list.setPlaceholder(new Label(Text.of("finding.none")));
-        filter.setValue("all");
+        filter.setValue("first");
+        rest.managedProperty().bind(rest.visibleProperty());
         filter.valueProperty().subscribe(this::fill);
         var classes = Controls.named(new MenuButton(), "finding.reclassify");
         for (var tissue : TissueClasses.all()) {
@@ -105,7 +110,7 @@ final class FindingsList {
         var hide = Controls.named(new ToggleButton(), "finding.hide");
         hide.selectedProperty().bindBidirectional(overlay.hidden);
         count.setId("finding-count");
-        node = Controls.column("findings", Controls.row(count, filter, hide), list, actions, explanation);
+        node = Controls.column("findings", Controls.row(count, filter, hide), list, rest, actions, explanation);
         VBox.setVgrow(node, Priority.ALWAYS);
         session.onRefresh(this::refresh);
     }
@@ -127,6 +132,12 @@ final class FindingsList {
             case "u" -> () -> mark(session.reviewer()::restore, 0);
             default -> key.matches("[1-8]") ? () -> reclassify(TissueClasses.all().get(Integer.parseInt(key) - 1)) : null;
         };
+    }
+
+    private void unfold() {
+        isUnfolded = true;
+        fill();
+        list.requestFocus();
     }
 
     private void press(String key) {
@@ -196,12 +207,13 @@ final class FindingsList {
             var size = finding.involvement() > 0
                     ? Text.of("finding.measured", 100 * finding.involvement(), finding.lengthUm() / 1000)
                     : Text.of("finding.length", finding.lengthUm() / 1000);
+            var repeat = finding.isRepeat() ? Text.of("finding.repeat") + " · " : "";
             var state = item.mark == null
                     ? Text.of("mark.none")
                     : Text.of("mark." + item.mark.action().name().toLowerCase(Locale.ROOT), item.mark.className());
             var first = Controls.line(item.isCleared() ? DISMISSED_COLOR : finding.grade().color(), title, "");
             first.getStyleClass().add(item.mark == null ? "unseen" : "seen");
-            text = Controls.twoLines(first, size + " · " + state);
+            text = Controls.twoLines(first, repeat + size + " · " + state);
         }
         return shown == null ? text : Controls.row(thumbnails.of(shown, item.object.getROI()), text);
     }
@@ -216,6 +228,7 @@ final class FindingsList {
                 data.getHierarchy().getSelectionModel().addPathObjectSelectionListener(onSelection);
             }
             shown = data;
+            isUnfolded = false;
             current = null;
         }
         all = List.of();
@@ -257,12 +270,19 @@ final class FindingsList {
     private void fill() {
         var was = current;
         current = all.stream().filter(item -> item.isSameAs(was)).findFirst().orElse(null);
-        var listed = all.stream().filter(FILTERS.get(filter.getValue()).or(item -> item == current)).toList();
+        var findings = all.stream().filter(item -> item.finding != null).toList();
+        var leading = Finding.leading(findings.stream().map(Item::finding).toList());
+        boolean isFolded = "first".equals(filter.getValue()) && !isUnfolded;
+        Predicate<Item> isInFold = item -> isFolded && item.finding != null && !leading.contains(item.finding);
+        var listed = all.stream()
+                .filter(FILTERS.get(filter.getValue()).and(isInFold.negate()).or(item -> item == current))
+                .toList();
+        rest.setVisible(isFolded && listed.size() < all.size());
+        rest.setText(Text.of("finding.rest.count", Text.of("finding.rest"), all.size() - listed.size()));
         if (!listed.equals(list.getItems())) {
             list.getItems().setAll(listed);
         }
         list.getSelectionModel().clearAndSelect(listed.indexOf(current));
-        var findings = all.stream().filter(item -> item.finding != null).toList();
         count.setText(Text.of("finding.count", findings.stream().filter(item -> item.mark != null).count(), findings.size()));
         explanation.setText(
                 current == null

@@ -72,6 +72,6 @@ final class MarginsSection {
 
     private static String words(CaseFiles.Margin margin) {
         var distance = margin.distanceUm() == null ? Text.of("margin.no.hsil") : Text.of("margin.distance", margin.distanceUm() / 1000);
-        return Text.of("margin." + margin.status(), Text.of("margin." + margin.margin()), distance);
+        return Text.of("margin." + margin.status().replace(' ', '.'), Text.of("margin." + margin.margin()), distance);
     }
 }

@@ -5,6 +5,7 @@ import java.awt.Color;
 import java.awt.Font;
 import java.awt.Graphics2D;
 import java.awt.RenderingHints;
+import java.awt.Shape;
 import java.awt.geom.Line2D;
 import java.awt.image.BufferedImage;
 import java.util.List;
@@ -15,16 +16,19 @@ import javafx.beans.property.SimpleBooleanProperty;
 import qupath.ext.cervipath.bridge.Text;
 import qupath.ext.cervipath.core.CaseFiles;
 import qupath.ext.cervipath.core.Finding;
+import qupath.ext.cervipath.core.Grade;
 import qupath.ext.cervipath.core.ResultObjects;
 import qupath.lib.gui.viewer.overlays.AbstractOverlay;
 import qupath.lib.images.ImageData;
 import qupath.lib.objects.PathObject;
 import qupath.lib.regions.ImageRegion;
+import qupath.lib.roi.interfaces.ROI;
 
 /** Makes Cervipath's outlines dashed, unlike painted ones, labels the current finding, and draws margins' distances. */
 final class ResultOverlay extends AbstractOverlay {
 
     private static final Color HIGHLIGHT = new Color(0, 255, 255);
+    private static final Color TINT = new Color(Grade.LSIL.color() & 0x30ffffff, true);
     private static final Font FONT = new Font(Font.SANS_SERIF, Font.BOLD, 14);
 
     /** Nothing of Cervipath's is drawn while this is set. */
@@ -37,6 +41,7 @@ final class ResultOverlay extends AbstractOverlay {
     private final Predicate<PathObject> usersFilter;
     private volatile List<Finding> findings = List.of();
     private volatile Finding current;
+    private volatile List<Shape> lowGrade = List.of();
     private volatile List<CaseFiles.Margin> margins = List.of();
 
     ResultOverlay(Session session) {
@@ -51,6 +56,11 @@ final class ResultOverlay extends AbstractOverlay {
     void show(List<Finding> all, Finding chosen) {
         findings = all;
         current = chosen;
+        lowGrade = session.image().map(ResultObjects::lowGrade).orElse(List.of()).stream()
+                .map(PathObject::getROI)
+                .filter(ROI::isArea)
+                .map(ROI::getShape)
+                .toList();
         repaint();
     }
 
@@ -87,6 +97,8 @@ final class ResultOverlay extends AbstractOverlay {
         graphics.setRenderingHint(RenderingHints.KEY_ANTIALIASING, RenderingHints.VALUE_ANTIALIAS_ON);
         float pixel = (float) downsample;
         var dashes = new BasicStroke(5.5f * pixel, 0, BasicStroke.JOIN_ROUND, 1, new float[] {5 * pixel, 7 * pixel}, 0);
+        graphics.setColor(TINT);
+        lowGrade.forEach(graphics::fill);
         var chosen = current;
         for (var finding : findings) {
             var roi = finding.object().getROI();

@@ -191,6 +191,9 @@ final class ReviewView {
     private static String describe(Result result) {
         var grade = result.pattern() == null ? result.grade() : Text.of("review.pattern", result.grade(), result.pattern());
         var text = Text.of("review.detail", grade, result.provenance().classifierName().replaceFirst("\\.json$", ""));
+        if (result.probability() != null) {
+            text = Text.of("review.probability", text, Math.clamp(100 * result.probability(), 1, 99));
+        }
         if (result.involvement() > 0) {
             text = Text.of("review.measured", text, 100 * result.involvement());
         }
