@@ -1,4 +1,4 @@
-// Teaches a tissue network from a project's strokes, corrections and signed-out diagnoses. Needs the Cervipath extension.
+// Teaches a tissue network from a project's signed-out diagnoses, and any strokes. Needs the Cervipath extension.
 //
 //   QuPath script train_network.groovy --args PROJECT [--args STEPS]
 //

@@ -83,11 +83,6 @@ public final class Cervipath {
         return Engine.privateEnvironment().setUp(new LoggedProgress());
     }
 
-    /** Adds the libraries that train a network to the private environment. */
-    public static void setUpTraining() {
-        Engine.addTraining(new LoggedProgress());
-    }
-
     static void use(Workspace window) {
         workspace = window;
     }

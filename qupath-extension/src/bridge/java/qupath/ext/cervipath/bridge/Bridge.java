@@ -99,11 +99,6 @@ public final class Bridge implements AutoCloseable {
         return Archive.unpack(run("teach", request, current, pixels(images), progress));
     }
 
-    public boolean trainsNetworks(Progress progress) {
-        var version = call(progress, connection -> Json.read(connection.send("GET", "/version"), Map.class));
-        return Boolean.TRUE.equals(version.get("trains_networks"));
-    }
-
     /** Each image's case, or null where it has none. */
     public String[] cases(List<NamedImage> images, String key, String pattern, Progress progress) {
         var request = Json.write(Map.of("images", images, "key", key, "pattern", pattern));

@@ -47,7 +47,7 @@ public final class BridgePool {
         }
     }
 
-    public void closeIdle() {
+    private void closeIdle() {
         for (Bridge each; (each = idle.poll()) != null; ) {
             each.close();
         }

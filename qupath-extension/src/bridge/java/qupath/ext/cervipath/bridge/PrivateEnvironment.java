@@ -5,12 +5,10 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiFunction;
-import java.util.stream.Stream;
 
 /** A Python environment for one wheel. It counts only once its last step has left a mark. */
 public final class PrivateEnvironment {
@@ -54,28 +52,6 @@ public final class PrivateEnvironment {
         });
     }
 
-    /** Adds the libraries that train a network. If that fails, the engine still grades. */
-    public void addTraining(Progress progress) {
-        addTraining(Uv::get, progress);
-    }
-
-    void addTraining(BiFunction<Path, Progress, Path> uvSource, Progress progress) {
-        var python = setUp(uvSource, progress);
-        locked(() -> {
-            try {
-                var variables = variables();
-                // uv then looks for a GPU, and takes torch's CPU build without one. A mirror serves its own build.
-                if (Stream.of("UV_TORCH_BACKEND", "UV_DEFAULT_INDEX", "UV_INDEX_URL").allMatch(Uv::isUnset)) {
-                    variables.put("UV_TORCH_BACKEND", "auto");
-                }
-                var command = installing(prepare(uvSource, progress), python, "[train]");
-                Command.run(Text.of("setup.training"), command, variables, progress);
-            } finally {
-                Disk.delete(scratch());
-            }
-        });
-    }
-
     private synchronized Path locked(Runnable work) {
         Disk.makeFolder(Places.home());
         try (var lock = FileChannel.open(
@@ -101,7 +77,7 @@ public final class PrivateEnvironment {
                 progress);
         var python =
                 Python.in(environment).orElseThrow(() -> new CervipathException("error.python.missing", environment));
-        Command.run(Text.of("setup.packages"), installing(uv, python, ""), variables(), progress);
+        Command.run(Text.of("setup.packages"), installing(uv, python), variables(), progress);
         // This proves the install, and compiles the inner loops so that the first real slide is not slow.
         var demo = Python.cervipath(python, "demo", "--out", scratch().resolve("demo").toString());
         Command.run(Text.of("setup.check"), demo, Map.of(), progress);
@@ -116,19 +92,19 @@ public final class PrivateEnvironment {
     }
 
     /** Wheels only: few users have a compiler, and an older wheel serves where the newest has none. */
-    private List<String> installing(String uv, Path python, String extras) {
-        var requirement = "cervipath" + extras + " @ " + scratch().resolve(wheelName).toUri();
+    private List<String> installing(String uv, Path python) {
+        var requirement = "cervipath @ " + scratch().resolve(wheelName).toUri();
         return List.of(uv, "pip", "install", "--only-binary", ":all:", "--python", python.toString(), requirement);
     }
 
     /** All that uv fetches stays in this folder. UV_NATIVE_TLS is an older uv's name for UV_SYSTEM_CERTS. */
     private Map<String, String> variables() {
-        return new HashMap<>(Map.of(
+        return Map.of(
                 "UV_CACHE_DIR", scratch().resolve("cache").toString(),
                 "UV_PYTHON_INSTALL_DIR", folder.resolve("python").toString(),
                 "UV_SYSTEM_CERTS", "true",
                 "UV_NATIVE_TLS", "true",
-                "NO_COLOR", "1"));
+                "NO_COLOR", "1");
     }
 
     private Path scratch() {

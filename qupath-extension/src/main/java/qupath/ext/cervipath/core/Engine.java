@@ -8,7 +8,6 @@ import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.BridgePool;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.PrivateEnvironment;
-import qupath.ext.cervipath.bridge.Progress;
 import qupath.ext.cervipath.bridge.Python;
 import qupath.lib.common.GeneralTools;
 import qupath.lib.gui.prefs.PathPrefs;
@@ -41,18 +40,6 @@ public final class Engine {
 
     public static boolean needsSetUp() {
         return chosenLocation().isEmpty() && PRIVATE.python().isEmpty();
-    }
-
-    /** Whether {@link #addTraining} is Cervipath's to do. Another Python is its owner's. */
-    public static boolean isPrivate() {
-        return chosenLocation().isEmpty();
-    }
-
-    /** The engines stop first, since Windows cannot replace a library that is in use. */
-    public static void addTraining(Progress progress) {
-        POOL.closeIdle();
-        BRIDGE.close();
-        PRIVATE.addTraining(progress);
     }
 
     private static Optional<String> chosenLocation() {

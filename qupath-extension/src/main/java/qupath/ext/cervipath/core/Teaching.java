@@ -5,8 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 import qupath.ext.cervipath.bridge.Text;
 
-/** How a round of teaching ended. The old model's name is null if there was none. */
-public record Teaching(String name, String oldName, Comparison comparison, boolean isAdopted) {
+/** How a round of teaching ended. The old model's name is null if there was none. Afresh, it could not be continued. */
+public record Teaching(String name, String oldName, Comparison comparison, boolean isAdopted, boolean isAfresh) {
 
     /** On signed-out cases that neither model has learnt from. The old counts may be null. */
     public record Comparison(
@@ -22,6 +22,9 @@ public record Teaching(String name, String oldName, Comparison comparison, boole
     /** The two models side by side. */
     public String summary() {
         var lines = new ArrayList<String>();
+        if (isAfresh) {
+            lines.add(Text.of("teach.afresh", oldName));
+        }
         if (comparison.old != null && comparison.highGradeCases + comparison.benignCases > 0) {
             lines.add(Text.of("teach.compared", comparison.highGradeCases + comparison.benignCases));
             lines.add(line(oldName, comparison.old));
@@ -33,7 +36,7 @@ public record Teaching(String name, String oldName, Comparison comparison, boole
         if (!comparison.taught.missed.isEmpty()) {
             lines.add(Text.of("teach.missed", String.join(", ", comparison.taught.missed)));
         }
-        if (comparison.forgottenSlides > 0 || !isAdopted && !comparison.needsConsent) {
+        if (comparison.forgottenSlides > 0 || !isAdopted && !isAfresh && !comparison.needsConsent) {
             lines.add(Text.of("teach.forgets", oldName));
         }
         return String.join("\n", lines);

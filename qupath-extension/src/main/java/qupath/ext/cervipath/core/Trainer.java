@@ -2,6 +2,7 @@ package qupath.ext.cervipath.core;
 
 import java.awt.image.BufferedImage;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import qupath.ext.cervipath.bridge.Bridge;
@@ -15,6 +16,9 @@ import qupath.lib.images.ImageData;
 
 /** Making tissue models from the project's strokes and reviews, and opening them for use. */
 public final class Trainer {
+
+    /** In the engine's refusal to continue from a network, which comes before any slide is read. */
+    private static final String TOO_OLD = "is from Cervipath 0.3";
 
     private final ProjectImages images;
     private final Models models;
@@ -36,7 +40,7 @@ public final class Trainer {
 
     /**
      * Trains a new model beside the chosen one, and chooses it unless it misses HSIL that the old one finds, or
-     * knows less. A network continues from the chosen network. The steps are null for the usual length.
+     * knows less. A network continues from the chosen network, if that can learn. The steps are null for the usual length.
      */
     public Teaching teach(String recipe, int classes, Integer steps) {
         var oldName = models.chosen().orElse(null);
@@ -44,18 +48,29 @@ public final class Trainer {
         boolean isNetwork = Bridge.Method.NETWORK.equals(recipe);
         var start = isNetwork && old != null && Models.isNetwork(oldName) ? old : null;
         var method = new Bridge.Method(recipe, isNetwork ? 8 : classes, start, steps);
-        var files = withLessons(lessons -> Engine.bridge().teach(lessons, method, old, progress));
+        Map<String, byte[]> files;
+        boolean isAfresh = false;
+        try {
+            files = taught(method, old);
+        } catch (CervipathException refusal) {
+            if (start == null || !refusal.getMessage().contains(TOO_OLD)) {
+                throw refusal;
+            }
+            isAfresh = true;
+            files = taught(new Bridge.Method(recipe, method.classes(), null, steps), old);
+        }
+        var model = files.get("model");
         var comparison = Json.read(files.get("comparison.json"), Teaching.Comparison.class);
         // Another lab's slides may have the same names as this project's.
         boolean dropsImport = old != null && start == null && models.isImported(old);
-        boolean isAdopted = !comparison.needsConsent() && !dropsImport;
+        boolean isAdopted = !comparison.needsConsent() && !dropsImport && !isAfresh;
         var name = models.unusedName(isNetwork);
         images.change(() -> {
-            Disk.write(models.fileFor(name, isNetwork), files.get("model"));
+            Disk.write(models.fileFor(name, isNetwork), model);
             models.choose(isAdopted ? name : oldName);
         });
         recordStep(data -> Steps.teach(data, recipe));
-        return new Teaching(name, oldName, comparison, isAdopted);
+        return new Teaching(name, oldName, comparison, isAdopted, isAfresh);
     }
 
     /** One that was trained inside QuPath first learns how its training slides look, and is saved with that. */
@@ -81,6 +96,10 @@ public final class Trainer {
         }
         Disk.write(file, noted);
         return Engine.bridge().open(file, progress);
+    }
+
+    private Map<String, byte[]> taught(Bridge.Method method, Classifier old) {
+        return withLessons(lessons -> Engine.bridge().teach(lessons, method, old, progress));
     }
 
     private <T> T withLessons(Function<List<Bridge.Annotated>, T> job) {

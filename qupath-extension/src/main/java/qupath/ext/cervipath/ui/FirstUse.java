@@ -15,12 +15,6 @@ final class FirstUse {
 
     private FirstUse() {}
 
-    static boolean agreesToTraining() {
-        var download = new ButtonType(Text.of("setup.download"), ButtonBar.ButtonData.OK_DONE);
-        return Controls.confirms(
-                Text.of("setup.training.question"), Controls.wrapped(Text.of("setup.training.details"), "label"), download);
-    }
-
     /** True if the user wants the download, or has pointed to an engine that is there already. */
     static boolean agrees() {
         var download = new ButtonType(Text.of("setup.download"), ButtonBar.ButtonData.OK_DONE);

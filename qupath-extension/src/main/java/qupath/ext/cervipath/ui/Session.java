@@ -53,7 +53,7 @@ final class Session implements Workspace {
     final Pen pen;
     final ObjectProperty<String> classifier = new SimpleObjectProperty<>();
     final StringProperty classes = PathPrefs.createPersistentPreference("cervipath.classes", "8");
-    final StringProperty recipe = PathPrefs.createPersistentPreference("cervipath.recipe", "texture");
+    final StringProperty recipe = PathPrefs.createPersistentPreference("cervipath.recipe", "network");
     final StringProperty reviewer =
             PathPrefs.createPersistentPreference("cervipath.reviewer", System.getProperty("user.name"));
 

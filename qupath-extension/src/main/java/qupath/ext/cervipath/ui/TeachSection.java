@@ -10,11 +10,9 @@ import javafx.scene.control.TitledPane;
 import qupath.ext.cervipath.Cervipath;
 import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.Engine;
 import qupath.ext.cervipath.core.Models;
 import qupath.ext.cervipath.core.SlideStatus;
 import qupath.ext.cervipath.core.Teaching;
-import qupath.fx.utils.FXUtils;
 
 /** One press trains on all that has gathered, while the day's work goes on. */
 final class TeachSection {
@@ -52,24 +50,10 @@ final class TeachSection {
         int classes = Integer.parseInt(session.classes.get());
         outcome.setText("");
         session.run(session.teaching, api -> {
-            if (NETWORK.equals(chosen) && Engine.isPrivate() && !Engine.bridge().trainsNetworks(api.progress())) {
-                if (!FXUtils.callOnApplicationThread(() -> isIdle() && FirstUse.agreesToTraining())) {
-                    return "";
-                }
-                Engine.addTraining(api.progress());
-            }
             var teaching = api.teach(chosen, classes, null);
             Platform.runLater(() -> conclude(api, teaching));
             return Text.of(teaching.isAdopted() ? "teach.adopted" : "teach.kept", teaching.name(), teaching.oldName());
         });
-    }
-
-    /** The set-up stops the engine. */
-    private boolean isIdle() {
-        if (session.status.busy.get()) {
-            outcome.setText(Text.of("setup.training.busy"));
-        }
-        return !session.status.busy.get();
     }
 
     private void conclude(Cervipath api, Teaching teaching) {
