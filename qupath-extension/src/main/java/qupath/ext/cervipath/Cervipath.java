@@ -22,6 +22,7 @@ import qupath.ext.cervipath.core.Engine;
 import qupath.ext.cervipath.core.Exporter;
 import qupath.ext.cervipath.core.Grader;
 import qupath.ext.cervipath.core.Importer;
+import qupath.ext.cervipath.core.Measurer;
 import qupath.ext.cervipath.core.Models;
 import qupath.ext.cervipath.core.PatchScorer;
 import qupath.ext.cervipath.core.ProjectImages;
@@ -41,6 +42,7 @@ import qupath.lib.projects.ProjectImageEntry;
  *
  * <pre>{@code
  * def cervipath = Cervipath.of(getProject())
+ * cervipath.measureProject().check()
  * cervipath.train('mine', 8, 'texture')
  * cervipath.gradeProject('mine').check()
  * cervipath.exportResults('results')
@@ -60,7 +62,7 @@ public final class Cervipath {
         this.progress = progress;
     }
 
-    /** The project may be null, to grade a lone image with a classifier file. */
+    /** The project may be null, to measure a lone image or grade it with a classifier file. */
     public static Cervipath of(Project<BufferedImage> project) {
         return new Cervipath(new ProjectImages(project, workspace), new LoggedProgress());
     }
@@ -173,6 +175,24 @@ public final class Cervipath {
 
     public BridgeClassifier pixelClassifier(String classifier, Consumer<CervipathException> onTileError) {
         return new BridgeClassifier(new Trainer(images, progress).open(classifier), onTileError);
+    }
+
+    /**
+     * Needs no model, and grades only the lesions that are outlined. A model's earlier result is kept beside it.
+     * As with any command, the caller saves the image.
+     */
+    public Result measure(ImageData<BufferedImage> image) {
+        return new Measurer(images, progress).measure(required(image));
+    }
+
+    /** Measures a project's image and saves it. */
+    public Result measure(ProjectImageEntry<BufferedImage> entry) {
+        return new Measurer(images, progress).measure(entry);
+    }
+
+    /** Measures and saves every image that has no grade by another method. See {@link Batch#check}. */
+    public Batch measureProject() {
+        return new Measurer(images, progress).measure(images.entries());
     }
 
     /** Draws the results on the image. As with any command, the caller saves it. */

@@ -85,6 +85,13 @@ public final class Bridge implements AutoCloseable {
         return Archive.unpack(run("grade", request, classifier, List.of(image), progress));
     }
 
+    /** As {@link #grade}, with the built-in anatomy model. The annotations are GeoJSON features. */
+    public Map<String, byte[]> measure(PixelSource image, JsonElement annotations, Progress progress) {
+        var request = Map.of("image", image.describe(), "annotations", annotations);
+        progress.update(Text.of("progress.tissue"), -1);
+        return Archive.unpack(call(progress, connection -> Job.run(connection, "measure", request, List.of(image), progress)));
+    }
+
     /** The content of a classifier file. */
     public byte[] train(List<Annotated> images, Method method, Progress progress) {
         return run("train", trainingRequest(images, method), method.start(), pixels(images), progress);

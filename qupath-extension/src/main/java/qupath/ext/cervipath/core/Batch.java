@@ -1,9 +1,10 @@
 package qupath.ext.cervipath.core;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import qupath.ext.cervipath.bridge.CervipathException;
+import qupath.ext.cervipath.bridge.Text;
 
 /** What became of each image in a run over many. The failures are messages that name their images. */
 public record Batch(List<Result> results, List<String> failures) {
@@ -18,12 +19,14 @@ public record Batch(List<Result> results, List<String> failures) {
 
     /** Such as "2 HSIL, 5 No SIL". */
     public String counts() {
-        return results.stream()
-                .collect(Collectors.groupingBy(
-                        result -> Grade.named(result.grade()), TreeMap::new, Collectors.counting()))
-                .entrySet()
-                .stream()
-                .map(count -> count.getValue() + " " + count.getKey())
-                .collect(Collectors.joining(", "));
+        var byGrade = new TreeMap<Grade, Integer>();
+        results.stream().filter(Result::isGraded).forEach(result -> byGrade.merge(Grade.named(result.grade()), 1, Integer::sum));
+        var counts = new ArrayList<String>();
+        byGrade.forEach((grade, count) -> counts.add(count + " " + grade));
+        long ungraded = results.stream().filter(result -> !result.isGraded()).count();
+        if (ungraded > 0) {
+            counts.add(Text.of("cases.incomplete", ungraded));
+        }
+        return String.join(", ", counts);
     }
 }

@@ -12,6 +12,7 @@ import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Json;
 import qupath.ext.cervipath.bridge.Progress;
 import qupath.ext.cervipath.bridge.Text;
+import qupath.lib.images.ImageData;
 import qupath.lib.projects.ProjectImageEntry;
 
 /** A case's folders as the engine has brought them up to date, with its measurements and its report. */
@@ -23,6 +24,7 @@ public record CaseFiles(Map<String, byte[]> files, Summary summary) {
     /** The maps go by the entries' IDs. */
     public record Summary(String report, String text, Map<String, String> folders, Map<String, List<Margin>> margins) {}
 
+    private static final String LONE = "slide";
     private static final List<String> RECORDS = List.of(SlideFolder.RESULT, SlideFolder.REVIEW, SlideFolder.OBJECTS);
 
     /** Without pictures, which is quick, it has no reports. */
@@ -35,6 +37,15 @@ public record CaseFiles(Map<String, byte[]> files, Summary summary) {
         }
         var files = Engine.bridge().caseFolders(sent, progress);
         return new CaseFiles(files, Json.read(files.get("case.json"), Summary.class));
+    }
+
+    /** For an image that is in no project. */
+    public static List<Margin> margins(Run run, ImageData<BufferedImage> data, Progress progress) {
+        var sent = Map.of(
+                LONE + "/" + SlideFolder.RESULT, run.files().get(SlideFolder.RESULT),
+                LONE + "/" + SlideFolder.OBJECTS, run.files().get(SlideFolder.OBJECTS),
+                LONE + "/" + SlideFolder.DRAWN, Json.write(Lessons.features(Drawn.on(data))));
+        return Json.read(Engine.bridge().caseFolders(sent, progress).get("case.json"), Summary.class).margins.get(LONE);
     }
 
     public List<Margin> margins(ProjectImageEntry<BufferedImage> entry) {

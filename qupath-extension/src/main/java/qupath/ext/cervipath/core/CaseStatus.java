@@ -42,9 +42,13 @@ public record CaseStatus(String name, boolean isNamed, List<SlideStatus> slides)
         return slides.stream().map(SlideStatus::signed).filter(Objects::nonNull).min(Comparator.comparing(Diagnosis::rank));
     }
 
-    /** The worst automatic one. */
+    /** The worst automatic one. A slide that is only measured could hold anything, so its case has no mild grade. */
     public Optional<Grade> grade() {
-        return slides.stream().map(SlideStatus::automatic).filter(Objects::nonNull).min(Comparator.naturalOrder());
+        return slides.stream()
+                .map(SlideStatus::automatic)
+                .filter(Objects::nonNull)
+                .min(Comparator.naturalOrder())
+                .filter(grade -> grade.compareTo(Grade.REVIEW) <= 0 || slides.stream().noneMatch(SlideStatus::isMeasuredOnly));
     }
 
     /** How many of its slides have no current grade. */

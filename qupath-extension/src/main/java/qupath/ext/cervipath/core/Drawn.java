@@ -25,11 +25,16 @@ public final class Drawn {
 
     private Drawn() {}
 
+    /** Every annotation of the user's own, with a class or without. */
+    static List<PathObject> all(ImageData<BufferedImage> data) {
+        return data.getHierarchy().getAnnotationObjects().stream()
+                .filter(object -> !ResultObjects.isMarked(object))
+                .toList();
+    }
+
     /** The engine decides what each one is. */
     public static List<PathObject> on(ImageData<BufferedImage> data) {
-        return data.getHierarchy().getAnnotationObjects().stream()
-                .filter(object -> !ResultObjects.isMarked(object) && mentionsAny(object.getClassification()))
-                .toList();
+        return all(data).stream().filter(object -> mentionsAny(object.getClassification())).toList();
     }
 
     /** As GeoJSON. A closed image is read only if QuPath's summary of it lists such a class. */

@@ -108,7 +108,7 @@ public final class Exporter {
             if (Receipt.in(folder).filter(receipt -> receipt.isOfNamesake(entry)).isPresent()) {
                 throw new CervipathException("error.export.namesake", out, entry.getImageName());
             }
-            if (folder.has(SlideFolder.RESULT) && SlideFolder.of(entry).result().filter(folder::isByOtherMethod).isPresent()) {
+            if (wouldErase(SlideFolder.of(entry), folder)) {
                 throw new CervipathException("error.export.method", out, entry.getImageName());
             }
             // An image that the project has not graded must not erase a grade from the command line.
@@ -120,6 +120,16 @@ public final class Exporter {
             Disk.write(out.resolve(files.summary().report()), files.files().get(files.summary().report()));
         }
         return folders;
+    }
+
+    /** A result by another method gives way only if it is an export, and has no grade or is still in the project. */
+    private static boolean wouldErase(SlideFolder own, SlideFolder target) {
+        var earlier = target.soundResult().orElse(null);
+        if (earlier == null || own.result().filter(result -> !result.hasMethodOf(earlier)).isEmpty()) {
+            return false;
+        }
+        var kept = own.replaced().stream().flatMap(path -> new SlideFolder(path).soundResult().stream());
+        return target.has(SlideFolder.RECEIPT) || earlier.isGraded() && kept.noneMatch(earlier::hasMethodOf);
     }
 
     /** Of every slide in the folder, as on the command line. The engine decides which earlier tables stay. */

@@ -78,10 +78,10 @@ public final class Grader {
             Scan.check(images, entry);
             var status = SlideStatus.of(entry);
             var result = SlideFolder.of(entry).result();
-            return result.isEmpty()
+            return result.filter(Result::isGraded).isEmpty()
                     || status.error() != null
                     || !status.isBegun()
-                            && !result.get().isFromOutlines()
+                            && result.get().isByModel()
                             && !classifier.facts().sha256().equals(result.get().provenance().classifierSha256());
         } catch (CervipathException damaged) {
             return true;

@@ -1,5 +1,6 @@
 package qupath.ext.cervipath.core;
 
+import com.google.gson.JsonArray;
 import java.awt.image.BufferedImage;
 import java.util.Collections;
 import java.util.List;
@@ -11,6 +12,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.BridgePool;
@@ -29,6 +31,11 @@ final class ImageRunner<R> {
     /** What differs between kinds of model. */
     interface Kind<R> {
         Outcome<R> run(Bridge bridge, ServerPixels pixels, Progress progress);
+
+        /** For a kind that reads more of an image than its pixels. */
+        default Kind<R> withAnnotations(Supplier<JsonArray> annotations) {
+            return this;
+        }
 
         default void onFailure(ProjectImageEntry<BufferedImage> entry, String message) {}
     }
@@ -51,7 +58,8 @@ final class ImageRunner<R> {
 
     /** Saving the data is left to the caller. */
     R onImage(ImageData<BufferedImage> data) {
-        var outcome = withPixels(data, null, pixels -> kind.run(Engine.bridge(), pixels, progress));
+        var bound = kind.withAnnotations(() -> Lessons.features(Drawn.all(data)));
+        var outcome = withPixels(data, null, pixels -> bound.run(Engine.bridge(), pixels, progress));
         images.change(() -> outcome.store().accept(data));
         return outcome.result();
     }
@@ -100,7 +108,8 @@ final class ImageRunner<R> {
     }
 
     private Outcome<R> run(Bridge bridge, ProjectImageEntry<BufferedImage> entry, String name, Progress listener) {
-        return ServerPixels.with(name, images.builderOf(entry), null, pixels -> kind.run(bridge, pixels, listener));
+        var bound = kind.withAnnotations(() -> images.read(entry, data -> Lessons.features(Drawn.all(data))));
+        return ServerPixels.with(name, images.builderOf(entry), null, pixels -> bound.run(bridge, pixels, listener));
     }
 
     /** One batch, from which each thread takes the next image. */

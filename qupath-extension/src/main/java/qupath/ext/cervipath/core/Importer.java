@@ -152,6 +152,9 @@ public final class Importer {
         if (image.width() != metadata.getWidth() || image.height() != metadata.getHeight()) {
             throw new CervipathException("error.import.size", run.result().slide());
         }
+        if (!run.result().isGraded() && images.entryOf(data).map(SlideFolder::of).filter(SlideFolder::isGradedOtherwise).isPresent()) {
+            throw new CervipathException("error.import.graded", run.result().slide());
+        }
         run.store(images, data);
         Drawn.adopt(folder, data);
         Steps.importResults(data, source);

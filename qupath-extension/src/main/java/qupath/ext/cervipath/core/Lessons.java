@@ -20,6 +20,7 @@ import qupath.ext.cervipath.bridge.Text;
 import qupath.lib.common.ColorTools;
 import qupath.lib.io.GsonTools;
 import qupath.lib.objects.PathObject;
+import qupath.lib.objects.classes.PathClass;
 import qupath.lib.projects.ProjectImageEntry;
 import qupath.lib.roi.interfaces.ROI;
 
@@ -86,15 +87,21 @@ final class Lessons {
                 .toList()));
     }
 
-    private static JsonObject feature(PathObject annotation) {
+    private static JsonObject classification(PathClass pathClass) {
         var classification = new JsonObject();
-        classification.addProperty("name", annotation.getClassification());
-        int rgb = Objects.requireNonNullElse(annotation.getPathClass().getColor(), 0);
+        classification.addProperty("name", pathClass.toString());
+        int rgb = Objects.requireNonNullElse(pathClass.getColor(), 0);
         var color = new JsonArray();
         Stream.of(ColorTools.red(rgb), ColorTools.green(rgb), ColorTools.blue(rgb)).forEach(color::add);
         classification.add("color", color);
+        return classification;
+    }
+
+    private static JsonObject feature(PathObject annotation) {
         var properties = new JsonObject();
-        properties.add("classification", classification);
+        if (annotation.getPathClass() != null) {
+            properties.add("classification", classification(annotation.getPathClass()));
+        }
         var feature = new JsonObject();
         feature.addProperty("type", "Feature");
         feature.add("properties", properties);

@@ -4,11 +4,13 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import java.awt.image.BufferedImage;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.WeakHashMap;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Json;
 import qupath.lib.images.ImageData;
@@ -21,6 +23,8 @@ public record Run(Map<String, byte[]> files, Result result, List<PathObject> obj
 
     /** On the root object, to say which run the image's objects are from. */
     private static final String STAMP = "Cervipath run";
+    /** An image outside a project has no folder, so its run lasts while it is open. */
+    private static final Map<ImageData<BufferedImage>, Run> UNSTORED = Collections.synchronizedMap(new WeakHashMap<>());
 
     static Run of(Map<String, byte[]> files, Object source) {
         if (!files.containsKey(SlideFolder.OBJECTS)) {
@@ -36,7 +40,15 @@ public record Run(Map<String, byte[]> files, Result result, List<PathObject> obj
         var review = images.entryOf(data)
                 .map(entry -> store(images.project(), entry))
                 .orElse(Review.NONE);
+        if (images.entryOf(data).isEmpty()) {
+            UNSTORED.put(data, this);
+        }
         draw(data, review);
+    }
+
+    /** The latest run of an image that is in no project. */
+    public static Optional<Run> unstored(ImageData<BufferedImage> data) {
+        return Optional.ofNullable(UNSTORED.get(data));
     }
 
     /** The entry's latest run, without its report. */

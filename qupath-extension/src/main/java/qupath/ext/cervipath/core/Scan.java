@@ -48,7 +48,7 @@ public record Scan(String sample, Result.Image image) {
                 .isPresent();
     }
 
-    /** Before a new result is stored. An earlier one of other files, or by the other method, is kept. */
+    /** Before a new result is stored. An earlier one of other files, or a grade by another method, is kept. */
     static void renew(ProjectImageEntry<BufferedImage> entry, Result result) {
         var folder = SlideFolder.of(entry);
         stored(folder).ifPresent(earlier -> {
@@ -56,7 +56,7 @@ public record Scan(String sample, Result.Image image) {
             if (isOther || !isSame(earlier.image, result.image())) {
                 outdateReview(folder);
             }
-            if (isOther || folder.isByOtherMethod(result)) {
+            if (isOther || folder.hasGradeByOtherMethod(result)) {
                 folder.keepAsReplaced();
             }
             if (isOther && !folder.review().marks().isEmpty()) {
@@ -91,7 +91,7 @@ public record Scan(String sample, Result.Image image) {
                 && !isSame(
                         image,
                         new Result.Image(
-                                now.getWidth(), now.getHeight(), now.getPixelWidthMicrons(), now.getPixelHeightMicrons()));
+                                now.getWidth(), now.getHeight(), now.getPixelWidthMicrons(), now.getPixelHeightMicrons(), null));
     }
 
     private static boolean isSame(Result.Image one, Result.Image other) {

@@ -23,10 +23,11 @@ public record SlideFolder(Path path) {
     static final String RECEIPT = "receipt.json";
     static final String OBJECTS = "objects.geojson";
     static final String REPORT = "report.html";
+    static final String LABELS = "labels.tif";
     static final String DRAWN = "drawn.geojson";
     static final String CASE = "case.txt";
     private static final String REPLACED = "replaced-";
-    private static final List<String> FILES = List.of(RESULT, FAILURE, REVIEW, OBJECTS, REPORT, "labels.tif", DRAWN, CASE);
+    private static final List<String> FILES = List.of(RESULT, FAILURE, REVIEW, OBJECTS, REPORT, LABELS, DRAWN, CASE);
 
     /** Beside the entry's data, so that it is moved and deleted with it. */
     public static SlideFolder of(ProjectImageEntry<BufferedImage> entry) {
@@ -40,6 +41,10 @@ public record SlideFolder(Path path) {
     /** It changes whenever the slide is graded. */
     public long resultVersion() {
         return path.resolve(RESULT).toFile().lastModified() + path.resolve(OBJECTS).toFile().length();
+    }
+
+    public boolean hasMap() {
+        return has(RESULT) && has(LABELS);
     }
 
     public Review review() {
@@ -82,7 +87,7 @@ public record SlideFolder(Path path) {
                 .forEach(name -> Disk.write(path.resolve(name), files.get(name)));
     }
 
-    /** The folders of earlier results that were of another image, or by the other method. */
+    /** The folders of earlier results that were of another image, or by another method. */
     public List<Path> replaced() {
         return Disk.list(path).stream()
                 .filter(each -> each.getFileName().toString().startsWith(REPLACED))
@@ -97,13 +102,22 @@ public record SlideFolder(Path path) {
         new SlideFolder(kept.orElseThrow()).write(files());
     }
 
-    /** Outlines and a classifier give two opinions, and neither may erase the other. */
-    boolean isByOtherMethod(Result other) {
+    /** A model, outlines and a measurement each give an opinion, and none may erase another. */
+    boolean hasGradeByOtherMethod(Result other) {
+        return soundResult().filter(own -> own.isGraded() && !own.hasMethodOf(other)).isPresent();
+    }
+
+    /** Whether measuring would put a grade aside. */
+    public boolean isGradedOtherwise() {
+        return soundResult().filter(own -> !own.isMeasurement()).isPresent();
+    }
+
+    /** Empty if it is damaged. */
+    Optional<Result> soundResult() {
         try {
-            return result().filter(own -> own.isFromOutlines() != other.isFromOutlines())
-                    .isPresent();
+            return result();
         } catch (CervipathException damaged) {
-            return false;
+            return Optional.empty();
         }
     }
 
@@ -113,7 +127,7 @@ public record SlideFolder(Path path) {
                 || result.slide() == null
                 || result.image() == null
                 || result.provenance() == null
-                || Grade.find(result.grade()).isEmpty()) {
+                || (result.isGraded() ? Grade.find(result.grade()).isEmpty() : !result.isMeasurement())) {
             throw new CervipathException("error.result.format", path.resolve(RESULT));
         }
         return result;

@@ -24,6 +24,7 @@ public record SlideStatus(
         Diagnosis signed,
         boolean isBegun,
         boolean isStale,
+        boolean isMeasuredOnly,
         String error) {
 
     public static final Comparator<SlideStatus> WORST_FIRST =
@@ -31,6 +32,7 @@ public record SlideStatus(
 
     static final String PREFIX = "Cervipath ";
     private static final String GRADE = "Cervipath grade";
+    private static final String METHOD = "Cervipath method";
     private static final String SCORE = "Cervipath score";
     private static final String DIAGNOSIS = "Cervipath diagnosis";
     private static final String CASE_DIAGNOSIS = "Cervipath case diagnosis";
@@ -60,7 +62,9 @@ public record SlideStatus(
         }
         boolean isBegun = signed != null || metadata.containsKey(BEGUN);
         var score = metadata.getOrDefault(SCORE, "");
-        return new SlideStatus(entry, automatic, score, own, signed, isBegun, isStale, metadata.get(ERROR));
+        var error = metadata.get(ERROR);
+        boolean isMeasuredOnly = automatic == null && error == null && Result.MEASUREMENT.equals(metadata.get(METHOD));
+        return new SlideStatus(entry, automatic, score, own, signed, isBegun, isStale, isMeasuredOnly, error);
     }
 
     public boolean isSignedOut() {
@@ -92,6 +96,7 @@ public record SlideStatus(
         var folder = SlideFolder.of(entry);
         folder.result().ifPresent(result -> {
             set(entry, GRADE, result.grade());
+            set(entry, METHOD, result.provenance().method());
             set(entry, SCORE, figure(result.score()));
             set(entry, "Cervipath involvement", figure(result.measuredInvolvement()));
             set(entry, "Cervipath warnings", result.warnings().isEmpty() ? null : String.join(" ", result.warnings()));

@@ -20,6 +20,10 @@ final class Steps {
         add(data, "step.grade", "grade(getCurrentImageData(), " + quoted(classifier) + ")");
     }
 
+    static void measure(ImageData<BufferedImage> data) {
+        add(data, "step.measure", "measure(getCurrentImageData())");
+    }
+
     static void gradeRegion(ImageData<BufferedImage> data, String classifier, ImageRegion bounds) {
         add(
                 data,

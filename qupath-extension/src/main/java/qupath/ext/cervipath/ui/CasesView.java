@@ -158,12 +158,13 @@ final class CasesView {
     }
 
     private static Node line(CaseStatus each) {
-        var grade = each.grade().map(Grade::toString).orElse(Text.of("slide.ungraded"));
+        boolean isMeasured = each.slides().stream().anyMatch(SlideStatus::isMeasuredOnly);
+        var grade = each.grade().map(Grade::toString).orElse(Text.of(isMeasured ? "slide.measured" : "slide.ungraded"));
         var lead = each.diagnosis().map(Diagnosis::name).orElse(grade);
         var color = each.diagnosis().map(Diagnosis::grade).or(each::grade).map(Grade::color).orElse(NO_GRADE_COLOR);
         var notes = new ArrayList<>(List.of(each.state().toString(), Text.counted("cases.slides", each.slides().size())));
         if (each.diagnosis().isPresent()) {
-            notes.add(Text.of("cases.graded", grade));
+            notes.add(each.grade().isPresent() ? Text.of("cases.graded", grade) : grade.toLowerCase(Locale.ROOT));
         }
         if (each.notGraded() > 0 && each.grade().isPresent()) {
             notes.add(Text.of("cases.incomplete", each.notGraded()));

@@ -53,7 +53,8 @@ public final class CervipathPane {
         });
         var start = Controls.column("step", Controls.wrapped(Text.of("pane.no.project"), "start"));
         Controls.showWhen(start, qupath.projectProperty().isNull());
-        var root = new BorderPane(tabs, start, null, new VBox(session.teaching.node, session.status.node), null);
+        var measure = new MeasureSection(session, overlay, review.margins.text(), () -> tabs.getSelectionModel().select(reviewTab));
+        var root = new BorderPane(tabs, new VBox(measure.node, start), null, new VBox(session.teaching.node, session.status.node), null);
         root.getStylesheets().add(CervipathPane.class.getResource("pane.css").toExternalForm());
         root.getStyleClass().add("cervipath");
         tab.setContent(root);

@@ -1,8 +1,10 @@
 package qupath.ext.cervipath.ui;
 
+import java.awt.image.BufferedImage;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import javafx.beans.value.ObservableValue;
 import javafx.scene.control.Label;
 import javafx.scene.control.ToggleButton;
 import javafx.scene.layout.FlowPane;
@@ -12,9 +14,11 @@ import qupath.ext.cervipath.core.CaseFiles;
 import qupath.ext.cervipath.core.Drawn;
 import qupath.ext.cervipath.core.Engine;
 import qupath.ext.cervipath.core.Review;
+import qupath.ext.cervipath.core.Run;
 import qupath.ext.cervipath.core.SlideFolder;
 import qupath.ext.cervipath.core.SlideStatus;
 import qupath.lib.gui.viewer.tools.PathTools;
+import qupath.lib.projects.ProjectImageEntry;
 
 /** Drawing an excision's margins and any missed lesion, and how far HSIL lies from each margin. */
 final class MarginsSection {
@@ -40,29 +44,39 @@ final class MarginsSection {
         session.onRefresh(this::refresh);
     }
 
+    ObservableValue<String> text() {
+        return measured.textProperty();
+    }
+
     private void refresh() {
         var drawn = session.image().map(Drawn::on).orElse(List.of());
         var entry = session.entry().orElse(null);
-        if (entry == null || drawn.isEmpty() || Engine.needsSetUp()) {
+        var lone = session.image().flatMap(Run::unstored).orElse(null);
+        if (entry == null && lone == null || drawn.isEmpty() || Engine.needsSetUp()) {
             measuredFor = null;
             show(List.of());
             return;
         }
-        var folder = SlideFolder.of(entry);
-        var marks = folder.review().marks().stream().filter(mark -> mark.action() != Review.Action.SEEN).toList();
+        var data = session.qupath.getImageData();
         var shapes = drawn.stream().map(each -> List.of(each.getROI(), each.getPathClass())).collect(Collectors.toSet());
-        var state = List.of(SlideStatus.of(entry), folder.resultVersion(), marks, shapes);
+        var state = List.of(entry == null ? lone : stateOf(entry), shapes);
         if (!state.equals(measuredFor)) {
             measuredFor = state;
             // Until the answer comes, an earlier one must not pass for it.
             overlay.show(List.of());
             measured.setText(Text.of("margin.measuring"));
-            session.quietly(api -> api.margins(entry), margins -> {
+            session.quietly(api -> entry == null ? CaseFiles.margins(lone, data, api.progress()) : api.margins(entry), margins -> {
                 if (state.equals(measuredFor)) {
                     show(margins);
                 }
             });
         }
+    }
+
+    private static Object stateOf(ProjectImageEntry<BufferedImage> entry) {
+        var folder = SlideFolder.of(entry);
+        var marks = folder.review().marks().stream().filter(mark -> mark.action() != Review.Action.SEEN).toList();
+        return List.of(SlideStatus.of(entry), folder.resultVersion(), marks);
     }
 
     private void show(List<CaseFiles.Margin> margins) {

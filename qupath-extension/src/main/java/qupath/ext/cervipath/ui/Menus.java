@@ -21,8 +21,8 @@ import qupath.lib.gui.QuPathGUI;
 public final class Menus {
 
     private static final List<String> SCRIPTS = List.of(
-            "set_up_classes", "train_classifier", "train_network", "grade_image", "grade_project", "import_results", "export_results",
-            "score_patches", "detect_cells");
+            "measure_image", "measure_project", "set_up_classes", "train_classifier", "train_network", "grade_image", "grade_project",
+            "import_results", "export_results", "score_patches", "detect_cells");
 
     private Menus() {}
 

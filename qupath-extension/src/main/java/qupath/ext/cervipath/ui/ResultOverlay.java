@@ -1,5 +1,6 @@
 package qupath.ext.cervipath.ui;
 
+import java.awt.AlphaComposite;
 import java.awt.BasicStroke;
 import java.awt.Color;
 import java.awt.Font;
@@ -18,18 +19,22 @@ import qupath.ext.cervipath.core.CaseFiles;
 import qupath.ext.cervipath.core.Finding;
 import qupath.ext.cervipath.core.Grade;
 import qupath.ext.cervipath.core.ResultObjects;
+import qupath.ext.cervipath.core.TissueMap;
 import qupath.lib.gui.viewer.overlays.AbstractOverlay;
 import qupath.lib.images.ImageData;
 import qupath.lib.objects.PathObject;
 import qupath.lib.regions.ImageRegion;
 import qupath.lib.roi.interfaces.ROI;
 
-/** Makes Cervipath's outlines dashed, unlike painted ones, labels the current finding, and draws margins' distances. */
+/** The tissue map, dashes that tell Cervipath's outlines from painted ones, the current finding's label, and distances. */
 final class ResultOverlay extends AbstractOverlay {
 
     private static final Color HIGHLIGHT = new Color(0, 255, 255);
     private static final Color TINT = new Color(Grade.LSIL.color() & 0x30ffffff, true);
+    private static final float MAP_OPACITY = 0.4f;
     private static final Font FONT = new Font(Font.SANS_SERIF, Font.BOLD, 14);
+
+    private record ShownMap(ImageData<BufferedImage> image, TissueMap map) {}
 
     /** Nothing of Cervipath's is drawn while this is set. */
     final BooleanProperty hidden = new SimpleBooleanProperty();
@@ -41,6 +46,7 @@ final class ResultOverlay extends AbstractOverlay {
     private final Predicate<PathObject> usersFilter;
     private volatile List<Finding> findings = List.of();
     private volatile Finding current;
+    private volatile ShownMap shownMap = new ShownMap(null, null);
     private volatile List<Shape> lowGrade = List.of();
     private volatile List<CaseFiles.Margin> margins = List.of();
 
@@ -69,6 +75,12 @@ final class ResultOverlay extends AbstractOverlay {
         repaint();
     }
 
+    /** Both are null for none. */
+    void showMap(ImageData<BufferedImage> image, TissueMap map) {
+        shownMap = new ShownMap(image, map);
+        repaint();
+    }
+
     private void filter() {
         boolean hidesAll = hidden.get();
         boolean suggests = suggesting.get();
@@ -92,6 +104,13 @@ final class ResultOverlay extends AbstractOverlay {
             Graphics2D target, ImageRegion region, double downsample, ImageData<BufferedImage> image, boolean completely) {
         if (hidden.get() || !getOverlayOptions().getShowAnnotations() || image != session.qupath.getImageData()) {
             return;
+        }
+        var tissue = shownMap;
+        if (tissue.image() != null && tissue.image() == image) {
+            var faint = (Graphics2D) target.create();
+            faint.setComposite(AlphaComposite.getInstance(AlphaComposite.SRC_OVER, MAP_OPACITY * getOverlayOptions().getOpacity()));
+            faint.drawImage(tissue.map().picture(), tissue.map().place(), null);
+            faint.dispose();
         }
         var graphics = (Graphics2D) target.create();
         graphics.setRenderingHint(RenderingHints.KEY_ANTIALIASING, RenderingHints.VALUE_ANTIALIAS_ON);

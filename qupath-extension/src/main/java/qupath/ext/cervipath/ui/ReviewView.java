@@ -3,6 +3,7 @@ package qupath.ext.cervipath.ui;
 import java.awt.image.BufferedImage;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -38,6 +39,7 @@ final class ReviewView {
 
     final VBox node;
     final FindingsList findings;
+    final MarginsSection margins;
 
     private final Session session;
     private final Label title = Controls.wide(Controls.wrapped("", "verdict"));
@@ -49,6 +51,7 @@ final class ReviewView {
     ReviewView(Session session, ResultOverlay overlay, Supplier<Boolean> openNextCase) {
         this.session = session;
         findings = new FindingsList(session, overlay, this::openNextSlide);
+        margins = new MarginsSection(session, overlay);
         slides.valueProperty().subscribe((old, chosen) -> {
             if (!isFilling && chosen != null) {
                 Platform.runLater(() -> open(chosen));
@@ -72,7 +75,7 @@ final class ReviewView {
                 slides,
                 detail,
                 findings.node,
-                new MarginsSection(session, overlay).node,
+                margins.node,
                 new Separator(),
                 new SignOutForm(session, openNextCase).node,
                 Controls.wrapped(Text.of("disclaimer"), "hint"));
@@ -135,7 +138,9 @@ final class ReviewView {
     }
 
     private static String words(SlideStatus slide) {
-        var grade = slide.automatic() == null || slide.error() != null ? Text.of("slide.ungraded") : slide.automatic().toString();
+        var grade = slide.automatic() == null || slide.error() != null
+                ? Text.of(slide.isMeasuredOnly() ? "slide.measured" : "slide.ungraded")
+                : slide.automatic().toString();
         var name = slide.entry().getImageName();
         return slide.own() == null ? Text.of("slide.line", name, grade) : Text.of("slide.diagnosed", name, slide.own(), grade);
     }
@@ -188,21 +193,33 @@ final class ReviewView {
         isFilling = false;
     }
 
-    private static String describe(Result result) {
+    static String describe(Result result) {
+        var lines = new ArrayList<String>();
+        if (result.isGraded()) {
+            lines.add(describeGrade(result));
+        }
+        if (result.isMeasurement()) {
+            lines.addAll(MeasureSection.describe(result));
+        }
+        if (result.assessedShare() != null && result.assessedShare() < 0.995) {
+            lines.add(Text.of("review.read", Math.floor(100 * result.assessedShare())));
+        }
+        result.warnings().forEach(each -> lines.add(Text.of("review.warning", each)));
+        return String.join("\n", lines);
+    }
+
+    private static String describeGrade(Result result) {
         var grade = result.pattern() == null ? result.grade() : Text.of("review.pattern", result.grade(), result.pattern());
-        var text = Text.of("review.detail", grade, result.provenance().classifierName().replaceFirst("\\.json$", ""));
+        var text = result.isMeasurement()
+                ? Text.of("review.outlined", grade)
+                : Text.of("review.detail", grade, result.provenance().classifierName().replaceFirst("\\.json$", ""));
         if (result.probability() != null) {
             text = Text.of("review.probability", text, Math.clamp(100 * result.probability(), 1, 99));
         }
         if (result.involvement() > 0) {
             text = Text.of("review.measured", text, 100 * result.involvement());
         }
-        if (result.assessedShare() != null && result.assessedShare() < 0.995) {
-            text = Text.of("review.read", text, Math.floor(100 * result.assessedShare()));
-        }
-        var lead = result.provenance().synthetic() ? Text.of("review.synthetic", text) : text;
-        return Stream.concat(Stream.of(lead), result.warnings().stream().map(each -> Text.of("review.warning", each)))
-                .collect(Collectors.joining("\n"));
+        return result.provenance().synthetic() ? Text.of("review.synthetic", text) : text;
     }
 
     private static String describe(Review.Decision decision) {

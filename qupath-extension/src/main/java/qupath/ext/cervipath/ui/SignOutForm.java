@@ -131,11 +131,13 @@ final class SignOutForm {
         var doubts = new ArrayList<String>();
         for (var slide : chosen.grade() == Grade.HSIL ? List.<SlideStatus>of() : whole.slides()) {
             var name = slide.entry().getImageName();
+            boolean hasResult = slide.isMeasuredOnly() || slide.automatic() != null && slide.error() == null;
             if (slide.automatic() == null || slide.error() != null) {
-                doubts.add(Text.of("sign.doubt.ungraded", name));
-            } else if (slide.own() != null && slide.own().grade() == Grade.HSIL) {
+                doubts.add(Text.of(slide.isMeasuredOnly() ? "sign.doubt.measured" : "sign.doubt.ungraded", name));
+            }
+            if (slide.own() != null && slide.own().grade() == Grade.HSIL) {
                 doubts.add(Text.of("sign.doubt.worse", name, slide.own()));
-            } else if (SlideFolder.of(slide.entry()).unseenFindings() > 0) {
+            } else if (hasResult && SlideFolder.of(slide.entry()).unseenFindings() > 0) {
                 doubts.add(Text.of("sign.doubt.unseen", name, SlideFolder.of(slide.entry()).unseenFindings()));
             }
         }
