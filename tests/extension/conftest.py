@@ -71,10 +71,16 @@ def project(graded_project, tmp_path):
 
 
 @pytest.fixture
-def on_project(extended, project):
-    """Runs Groovy that has `cervipath`, `project`, `mine` and `refusal`."""
+def in_qupath(extended):
+    """Runs Groovy that has `cervipath`, `project` and `refusal`."""
+    return lambda project, source, *arguments: extended.groovy(_PREAMBLE + source, project, *arguments)
+
+
+@pytest.fixture
+def on_project(in_qupath, project):
+    """The same on the graded project, whose classifier is `mine`."""
 
     def run(source, *arguments):
-        return extended.groovy(_PREAMBLE + "def mine = 'it\\'s $mine'\n" + source, project, *arguments)
+        return in_qupath(project, "def mine = 'it\\'s $mine'\n" + source, *arguments)
 
     return run

@@ -1,9 +1,12 @@
+import io
 import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
+from cervipath.domain.assessment import UNREAD
 from cervipath.service.schemas import PROTOCOL
 
 ROOT = Path(__file__).parents[2]
@@ -29,6 +32,19 @@ def test_every_text_that_the_java_names_exists_and_none_is_unused():
         key for key in keys - named - controls if f'"{key}"' not in java and not composed.fullmatch(key)
     } == set()
     assert f"PROTOCOL = {PROTOCOL};" in java
+
+
+def test_the_java_knows_the_engines_reasons_for_unread_tissue():
+    finding = next(SOURCES.glob("main/java/**/Finding.java")).read_text(encoding="utf-8")
+    listed = re.search(r"UNREAD = Set\.of\((.*?)\);", finding, re.DOTALL)[1]
+    assert set(re.findall(r'"(.+?)"', listed)) == set(UNREAD)
+
+
+def test_the_jar_carries_the_anatomy_model_once(jar):
+    with zipfile.ZipFile(jar) as outer:
+        assert not [name for name in outer.namelist() if name.endswith(".onnx")]
+        wheel = zipfile.ZipFile(io.BytesIO(outer.read("cervipath/engine.whl")))
+    assert "cervipath/models/anatomy/anatomy.onnx" in wheel.namelist()
 
 
 def test_qupath_reads_the_catalog_that_a_release_writes(qupath, tmp_path):

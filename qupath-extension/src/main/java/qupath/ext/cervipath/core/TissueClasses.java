@@ -20,6 +20,7 @@ public final class TissueClasses {
     private record Catalogue(List<Entry> classes) {}
 
     private static final List<PathClass> ALL = new ArrayList<>();
+    private static final Map<PathClass, Integer> COLORS = new HashMap<>();
     private static final Map<String, PathClass> BY_NAME = new HashMap<>();
 
     static {
@@ -27,6 +28,7 @@ public final class TissueClasses {
                 .classes()) {
             var tissue = pathClass(entry.name(), entry.color());
             ALL.add(tissue);
+            COLORS.put(tissue, packed(entry.color()));
             BY_NAME.put(plain(entry.name()), tissue);
             entry.synonyms().forEach(synonym -> BY_NAME.put(plain(synonym), tissue));
         }
@@ -36,6 +38,11 @@ public final class TissueClasses {
 
     public static List<PathClass> all() {
         return List.copyOf(ALL);
+    }
+
+    /** As in the reports. QuPath's own Stroma is as green as glands. */
+    public static int mapColor(PathClass tissue) {
+        return COLORS.get(tissue);
     }
 
     /** The tissue that an annotation teaches, whatever the spelling of its class. */
@@ -51,7 +58,11 @@ public final class TissueClasses {
     }
 
     static PathClass pathClass(String name, List<Integer> color) {
-        return PathClass.fromString(name, ColorTools.packRGB(color.get(0), color.get(1), color.get(2)));
+        return PathClass.fromString(name, packed(color));
+    }
+
+    private static int packed(List<Integer> color) {
+        return ColorTools.packRGB(color.get(0), color.get(1), color.get(2));
     }
 
     private static String plain(String name) {

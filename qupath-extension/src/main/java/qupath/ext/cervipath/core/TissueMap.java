@@ -44,7 +44,7 @@ public record TissueMap(BufferedImage picture, AffineTransform place, List<PathC
                 }
             }
             var tissues = TissueClasses.all();
-            var colors = IntStream.range(0, 256).map(label -> label < GLASS ? tissues.get(label).getColor() : 0);
+            var colors = IntStream.range(0, 256).map(label -> label < GLASS ? TissueClasses.mapColor(tissues.get(label)) : 0);
             var palette = new IndexColorModel(8, 256, colors.toArray(), 0, true, -1, DataBuffer.TYPE_BYTE);
             var image = result.image();
             double cellUm = step * image.labelSizeUm();

@@ -18,6 +18,7 @@ import qupath.ext.cervipath.bridge.Text;
 import qupath.ext.cervipath.core.Result;
 import qupath.ext.cervipath.core.Run;
 import qupath.ext.cervipath.core.SlideFolder;
+import qupath.ext.cervipath.core.TissueClasses;
 import qupath.ext.cervipath.core.TissueMap;
 import qupath.lib.images.ImageData;
 import qupath.lib.objects.classes.PathClass;
@@ -154,7 +155,7 @@ final class MeasureSection {
     }
 
     private static Label key(PathClass tissue) {
-        var key = new Label(tissue.getName(), Controls.dot(tissue.getColor()));
+        var key = new Label(tissue.getName(), Controls.dot(TissueClasses.mapColor(tissue)));
         key.getStyleClass().add("hint");
         return key;
     }
