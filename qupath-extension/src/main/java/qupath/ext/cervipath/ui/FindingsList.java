@@ -27,6 +27,7 @@ import qupath.ext.cervipath.core.PatchTiles;
 import qupath.ext.cervipath.core.Review;
 import qupath.ext.cervipath.core.Run;
 import qupath.ext.cervipath.core.SlideFolder;
+import qupath.ext.cervipath.core.SlideStatus;
 import qupath.ext.cervipath.core.TissueClasses;
 import qupath.lib.images.ImageData;
 import qupath.lib.objects.PathObject;
@@ -71,6 +72,7 @@ final class FindingsList {
             "finding.filter", List.of("first", "all", "flagged", "unseen", "standing"), name -> Text.of("finding.filter." + name));
     private final Hyperlink rest = Controls.link("finding.rest", this::unfold);
     private final Label count = Controls.wide(new Label());
+    private final Label placeholder = new Label();
     private final Label explanation = Controls.wrapped("", "hint");
     private final PathObjectSelectionListener onSelection = (selected, previous, all) -> follow(selected);
     private ImageData<BufferedImage> shown;
@@ -92,7 +94,7 @@ final class FindingsList {
                 event.consume();
             }
         });
-        list.setPlaceholder(new Label(Text.of("finding.none")));
+        list.setPlaceholder(placeholder);
         filter.setValue("first");
         rest.managedProperty().bind(rest.visibleProperty());
         filter.valueProperty().subscribe(this::fill);
@@ -277,6 +279,8 @@ final class FindingsList {
         var listed = all.stream()
                 .filter(FILTERS.get(filter.getValue()).and(isInFold.negate()).or(item -> item == current))
                 .toList();
+        boolean isGraded = session.entry().map(SlideStatus::of).map(SlideStatus::automatic).isPresent();
+        placeholder.setText(Text.of(isGraded ? "finding.none" : "slide.ungraded"));
         rest.setVisible(isFolded && listed.size() < all.size());
         rest.setText(Text.of("finding.rest.count", Text.of("finding.rest"), all.size() - listed.size()));
         if (!listed.equals(list.getItems())) {
