@@ -118,6 +118,11 @@ def test_measuring_clears_nothing_and_loses_no_grade_or_review(on_project, slide
     assert graded.grade == "HSIL" and pd.isna(measured.grade) and measured.reviewed_grade == "No SIL"
 
 
+def test_one_image_is_measured_by_script(extended, project):
+    done = extended.script("measure_image.groovy", project, "benign.tif")
+    assert "benign.tif: Measured, not graded" in done.stdout
+
+
 def test_five_places_lead_and_the_rest_still_count_as_unseen(on_project):
     on_project(
         """
