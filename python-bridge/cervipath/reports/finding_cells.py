@@ -33,14 +33,19 @@ def teachable_area_um(result: SlideResult, finding: Finding) -> shapely.Geometry
     box, cells = finding_cells(result, finding)
     if not cells.any():
         return None
-    cell_um = result.label_size_um
+    return outline_cells(cells, box, result.label_size_um)
+
+
+def outline_cells(cells: NDArray[np.uint8], box: Region, cell_um: float) -> shapely.Geometry | None:
+    """Returns a valid shape round the cells, without specks, or None if there are only specks."""
     contours, family = cv2.findContours(cells, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     rings: dict[int, list[NDArray]] = {}
     for index, (contour, parent) in enumerate(zip(contours, family[0, :, 3].tolist(), strict=True)):
         least_um2 = _LEAST_PART_UM2 if parent < 0 else cell_um**2
         if cv2.contourArea(contour) * cell_um**2 >= least_um2 and (parent < 0 or parent in rings):
-            ring = (contour[:, 0] + box[:2] + 0.5) * cell_um
-            rings.setdefault(index if parent < 0 else parent, []).append(ring)
+            rings.setdefault(index if parent < 0 else parent, []).append(contour[:, 0])
+    # Mended in whole cells: once scaled, rings that touch would cross by a rounding error, and GEOS gives up.
     parts = shapely.MultiPolygon([shapely.Polygon(each[0], each[1:]) for each in rings.values()])
-    area = shapely.make_valid(parts.simplify(cell_um / 2), method="structure", keep_collapsed=False)
-    return None if area.is_empty else area
+    area = shapely.make_valid(parts, method="structure", keep_collapsed=False).simplify(0.5)
+    scaled = shapely.transform(area, lambda xy: (xy + box[:2] + 0.5) * cell_um)
+    return None if area.is_empty else scaled if scaled.is_valid else scaled.buffer(0)

@@ -27,5 +27,5 @@ def check_enough(images: Sequence[TrainingImage], painted: Sequence[Painted]) ->
     if lacking:
         raise CervipathError(
             f"There is too little to train a network on. It needs {', and '.join(lacking)}. "
-            "Give their diagnoses with --truth, or paint them."
+            "Give their diagnoses with --truth, sign them out in QuPath, or paint them."
         )
