@@ -74,7 +74,8 @@ def fit_calibration(scores: Sequence[Score], default: Calibration) -> Calibratio
         fitted = replace(fitted, slope=slope, offset=offset)
         # However well the held-out patients part, tissue that is likelier HSIL than not is flagged.
         point = min(point, float(from_log_odds(-offset / slope)))
-    else:
+    if not on_slides:
+        # Regions are chosen fields, so they cannot show that a higher point is safe for a slide.
         point = min(point, default.operating_point)
     return replace(
         fitted,

@@ -40,6 +40,7 @@ WEIGHTS: dict[Head, dict[Diagnosis, float]] = {
 _WINDOWS_A_VIEW = {Head.LESION: 4, Head.FOCUS: 8, Head.ANY_TISSUE: 4, Head.LOW_GRADE: 3}
 _CELLS, _CELLS_A_VIEW = Window(3, 0), 5
 _DISC_WEIGHT, _CRUMB_WEIGHT = 0.7, 0.2
+_SCORING_HEADS = Head.LESION, Head.FOCUS, Head.ANY_TISSUE
 
 
 class Diagnosed(NamedTuple):
@@ -100,7 +101,7 @@ def place_lessons(
             inset = with_disc(*hosts[int(random.integers(len(hosts)))], disc)
             yield from lessons(see(model, varied(inset, random)), [Head.FOCUS], _DISC_WEIGHT, "disc")
         if crumbs := as_crumbs(picture, plain, random):
-            yield from lessons(see(model, varied(crumbs, random)), [Head.LESION], _CRUMB_WEIGHT, "crumbs")
+            yield from lessons(see(model, varied(crumbs, random)), _SCORING_HEADS, _CRUMB_WEIGHT, "crumbs")
 
 
 def _examples(
