@@ -31,9 +31,13 @@ def held_out_notes(archive: Archive, learner: Learner, lessons: Lessons, final: 
     """Returns the calibration for the `final` heads, and each painted class's accuracy."""
     images, painted, count = archive.images, archive.painted, archive.recipe.held_out_folds
     folds = grouped_folds([each.group for each in images], count, archive.seed, strata(images, painted))
-    wanted, found, outcomes = _to_score(archive, learner), list[Score](), defaultdict(list)
+    wanted, found, outcomes = (
+        _to_score(archive, learner),
+        list[Score](),
+        defaultdict[Tissue, list[bool]](list),
+    )
     for fold in np.unique(folds):
-        left_out = [source_of(images[index]) for index in np.flatnonzero(folds == fold)]
+        left_out = [source_of(images[index]) for index in np.flatnonzero(folds == fold).tolist()]
         if fitted := learner.fit({lesson: each.without(left_out) for lesson, each in lessons.items()}):
             for tissue, right in _stroke_outcomes(lessons[ANATOMY_LESSON].only(left_out), fitted.heads):
                 outcomes[tissue] += right
