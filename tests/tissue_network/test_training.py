@@ -1,3 +1,4 @@
+import csv
 import shutil
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 import cervipath
 from cervipath import CervipathError, CervipathWarning, Grade
 from cervipath.domain.diagnosis import Diagnosis
+from cervipath.evaluation.metrics import auc
 from cervipath.phantom.biopsy import make_biopsy
 from cervipath.slides.slide import ArraySlide
 from cervipath.tissue_maps.painted import TrainingImage, paint
@@ -47,15 +49,38 @@ def test_unpainted_slides_count_and_every_patient_is_held_out_in_turn(network):
 def test_diagnoses_alone_teach_the_grade_and_leave_the_anatomy(lab, archive):
     model, built_in = train(archive, archive / "a.onnx", truth=lab / "truth.csv"), anatomy_model()
     high, benign = (
-        cervipath.grade_slide(
-            ArraySlide("new", make_biopsy(grade, 50, length_um=900).render(1.0), 1.0), model
-        )
+        [
+            cervipath.grade_slide(
+                ArraySlide("new", make_biopsy(grade, seed, length_um=900).render(1.0), 1.0), model
+            )
+            for seed in (50, 51, 52)
+        ]
         for grade in (Grade.HSIL, Grade.NO_SIL)
     )
-    assert high.findings[0].is_flagged and high.score > 2 * benign.score
+    assert all(each.findings[0].is_flagged for each in high)
+    assert min(each.score for each in high) > np.median([each.score for each in benign])
     rgb = np.ascontiguousarray(make_biopsy(Grade.HSIL, 1).render(1.172)[None, :320, :320])
     assert np.array_equal(*(each.network(rgb, [ANATOMY])[0] for each in (model, built_in)))
     assert not heads_of(model)[len(Head) :].any()
+
+
+def test_real_diagnoses_alone_rank_another_labs_hsil_first(lab, shared_data, tmp_path):
+    table, images = shared_data / "cervix-tiles/labels.csv", shared_data / "cervix-tiles/images"
+    rows = [
+        row
+        for row in csv.DictReader(table.read_text().splitlines())
+        if row["diagnosis"] in ("HSIL", "normal")
+    ]
+    (tmp_path / "slides").mkdir()
+    for row in rows:
+        if row["centre"] in ("C01", "C13"):
+            shutil.copy(images / row["image"], tmp_path / "slides")
+    with pytest.warns(CervipathWarning, match="name no image"):
+        options = {"truth": table, "pixel_size_um": 1.172, "preset": lab / "brief.json"}
+        model = cervipath.train_classifier(tmp_path / "slides", features="network", **options)
+    unseen = [row for row in rows if row["centre"] == "C11"]
+    found = [cervipath.grade_slide(images / row["image"], model, pixel_size_um=1.172).score for row in unseen]
+    assert auc([row["diagnosis"] == "HSIL" for row in unseen], found) > 0.8
 
 
 def test_an_interrupted_run_searches_no_slide_again_and_ends_as_an_unbroken_one(lab, archive, monkeypatch):

@@ -23,7 +23,6 @@ class Listed(NamedTuple):
 
     name: str
     repository: str
-    commit: str
     stem: str
     pixel_size_um: float
 
@@ -32,15 +31,13 @@ def listed_slides(table: Path) -> dict[str, Listed]:
     """Returns the slides that may be used, by name."""
     rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines())
     return {
-        row["slide"]: Listed(
-            row["slide"], row["repository"], row["commit"], row["stem"], float(row["pixel_size_um"])
-        )
+        row["slide"]: Listed(row["slide"], row["repository"], row["stem"], float(row["pixel_size_um"]))
         for row in rows
     }
 
 
 class AtlasSlide(Slide):
-    """One slide at its listed commit. `clones` holds a git directory at OWNER+NAME/repo."""
+    """One slide. `clones` holds a git directory at OWNER+NAME/repo."""
 
     def __init__(self, listed: Listed, clones: Path) -> None:
         clone = clones / listed.repository.replace("/", "+") / "repo"
@@ -49,8 +46,10 @@ class AtlasSlide(Slide):
         self._git = subprocess.Popen(
             ["git", "-C", clone, "cat-file", "--batch"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
-        self._prefix, self._lock = f"{listed.commit}:{listed.stem}", threading.Lock()
-        header = ElementTree.fromstring(self._stored(".dzi"))
+        self._prefix, self._lock = f"HEAD:{listed.stem}", threading.Lock()
+        if not (description := self._stored(".dzi")):
+            raise SystemExit(f"{clone} holds no {listed.stem}.dzi. Clone {listed.repository} again.")
+        header = ElementTree.fromstring(description)
         self._side, self._overlap = int(header.attrib["TileSize"]), int(header.attrib["Overlap"])
         width, height = int(header[0].attrib["Width"]), int(header[0].attrib["Height"])
         self._suffix, self._finest = header.attrib["Format"], math.ceil(math.log2(max(width, height)))
