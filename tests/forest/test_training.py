@@ -6,6 +6,7 @@ import pytest
 from shapely import LineString, MultiPoint, box
 
 from cervipath import CervipathError, CervipathWarning, Tissue
+from cervipath.domain.names import fingerprint
 from cervipath.forest.recipes import load_recipe
 from cervipath.forest.sampling import draw_samples
 from cervipath.forest.training import add_training_notes, train
@@ -87,6 +88,6 @@ def test_one_class_is_refused():
 
 def test_notes_can_be_added_to_any_classifier(toy_classifier):
     noted = add_training_notes(toy_classifier, [image("a.svs")])
-    assert noted.notes["training_slides"] == ["a.svs"]
+    assert noted.training_prints == (fingerprint("a.svs"),) and "training_slides" not in noted.notes
     assert noted.notes["appearance"] == train([image()], RECIPE).notes["appearance"] != {}
     assert toy_classifier.notes == {}

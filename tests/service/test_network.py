@@ -25,7 +25,7 @@ def test_a_network_is_trained_and_used_over_the_bridge(bridge, tmp_path):
         cervipath.load_classifier(tmp_path / "n.onnx"),
         bridge.upload((tmp_path / "n.onnx").read_bytes()),
     )
-    assert (facts["training_slides"], facts["needs_notes"]) == (["0.tif", "1.tif", "2.tif"], False)
+    assert (facts["training_slides"], facts["training_slide_count"], facts["needs_notes"]) == (None, 3, False)
 
     request, cells = (
         {"classifier": facts["sha256"], "image": described(paths[0])},

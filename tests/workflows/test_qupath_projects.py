@@ -15,6 +15,7 @@ import tifffile
 from PIL import Image, ImageCms
 
 from cervipath import CervipathError, Grade, grade_cohort, load_classifier, open_project, train_classifier
+from cervipath.domain.names import fingerprint
 from cervipath.phantom.biopsy import make_biopsy
 from qupath_support import annotation, snapshot, write_geojson
 
@@ -146,7 +147,7 @@ def test_a_project_trains_and_is_graded_as_its_files_are(made, tmp_path):
     assert "Case 1 is no longer at" in lost.stderr
     assert cervipath("train", made.painted, "--out", file, *where).returncode == 0
     notes = load_classifier(file).notes
-    assert (notes["training_slides"], notes["icc"]) == (["Case 1"], False)
+    assert (notes["training_prints"], notes["icc"]) == ([fingerprint("Case 1")], False)
 
     rows = grade_cohort([made.painted, made.moved / "biopsy.tif"], file, tmp_path, images_in=made.moved)
     assert [row.slide for row in rows] == ["Case 1", "biopsy.tif"]

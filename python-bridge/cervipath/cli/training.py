@@ -21,6 +21,9 @@ def train(
     start: Annotated[
         Path | None, typer.Option(metavar="FILE.onnx", help="An earlier network to go on from.")
     ] = None,
+    trust_diagnoses: Annotated[
+        bool, typer.Option("--trust-diagnoses", help="Learn even what the earlier network contradicts.")
+    ] = False,
     steps: Steps = None,
     preset: Annotated[str, typer.Option(metavar="FILE.json", help="A network's training settings.")] = "cpu",
     classes: Annotated[ClassSet, typer.Option(help="A forest's class set.")] = ClassSet.EIGHT,
@@ -50,6 +53,7 @@ def train(
             start=start,
             preset=preset,
             steps=steps,
+            trust_diagnoses=trust_diagnoses,
             pixel_size_um=pixel_size,
             images_in=images_in or (),
             icc=icc,

@@ -19,7 +19,7 @@ from cervipath.support.progress import Progress, no_progress
 from cervipath.support.version import __version__
 from cervipath.tissue_maps.held_out import fitted_notes, score_held_out, strata
 from cervipath.tissue_maps.model import TissueModel, why_unfit
-from cervipath.tissue_maps.notes import FORMAT_VERSION, Notes
+from cervipath.tissue_maps.notes import FORMAT_VERSION
 from cervipath.tissue_maps.painted import (
     CLASS_NAMES,
     TrainingImage,
@@ -109,8 +109,8 @@ def train(
 def add_training_notes(classifier: TissueModel, images: Sequence[TrainingImage]) -> TissueModel:
     """A copy of a classifier trained in QuPath that knows its training slides and how they look."""
     notes = training_notes(*paint(images, classifier.pixel_size_um), classifier.pixel_size_um)
-    merged: Notes = {**notes, **classifier.notes, "appearance": notes["appearance"]}
-    return classifier.with_notes(**merged)
+    notes["training_prints"] = sorted({*notes["training_prints"], *(classifier.training_prints or ())})
+    return classifier.with_notes(**notes)
 
 
 def _standardise(features: NDArray[np.float32]) -> tuple[dict[str, Any], NDArray[np.float32]]:

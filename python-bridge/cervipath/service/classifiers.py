@@ -22,6 +22,7 @@ def classifier_facts(classifier: TissueModel) -> ClassifierFacts:
         synthetic=classifier.notes.get("synthetic", False),
         operating_point=classifier.calibration.operating_point,
         held_out=HeldOut(
+            is_remembered="compared" in classifier.notes,
             high_grade=len(high),
             high_grade_flagged=sum(high),
             benign=len(benign),
@@ -36,6 +37,7 @@ def classifier_facts(classifier: TissueModel) -> ClassifierFacts:
         ],
         cell_size_um=classifier.cell_size_um,
         training_slides=classifier.notes.get("training_slides"),
+        training_slide_count=None if classifier.training_prints is None else len(classifier.training_prints),
         needs_notes="appearance" not in classifier.notes,
         cannot_grade=why_unfit(classifier),
     )

@@ -91,6 +91,7 @@ class TrainRequest(_Request):
 
 
 class TeachRequest(TrainRequest):
+    trust_diagnoses: bool = Field(default=False, description="Learn even what `start` contradicts.")
     current: Sha256 | None = Field(default=None, description="The model in use, to compare the new one with.")
 
 
@@ -126,6 +127,7 @@ class TissueClass(BaseModel):
 class HeldOut(BaseModel):
     """The patients that set the operating point, and how they fare at it."""
 
+    is_remembered: bool = Field(description="They are a taught network's own training cases, scored by it.")
     high_grade: int
     high_grade_flagged: int
     benign: int
@@ -136,7 +138,8 @@ class ClassifierFacts(BaseModel):
     sha256: str
     classes: list[TissueClass]
     cell_size_um: float = Field(description="The spacing at which `classify` and `grade` label pixels.")
-    training_slides: list[str] | None
+    training_slides: list[str] | None = Field(description="Their names, if the file has them in the clear.")
+    training_slide_count: int | None
     needs_notes: bool = Field(description="It cannot tell an unfamiliar slide until `notes` has run on it.")
     cannot_grade: str | None = Field(description="Why its classes are unfit for grading, if they are.")
     recipe: str | None

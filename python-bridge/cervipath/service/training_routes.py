@@ -32,7 +32,14 @@ def training_routes(jobs: Jobs, classifiers: Classifiers) -> APIRouter:
     def planned(request: TrainRequest) -> tuple[Method, bool, Path]:
         """With the ICC setting, and the folder from which the same request resumes."""
         start = classifiers[request.start] if request.start else None
-        method = Method(request.recipe, request.classes, request.seed, start, steps=request.steps)
+        method = Method(
+            request.recipe,
+            request.classes,
+            request.seed,
+            start,
+            steps=request.steps,
+            trust_diagnoses=isinstance(request, TeachRequest) and request.trust_diagnoses,
+        )
         key = hashlib.sha256(ascii(request.model_dump()).encode()).hexdigest()[:16]
         return method, _icc_setting(request.images, start), cache_folder("training") / key
 

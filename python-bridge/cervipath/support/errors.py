@@ -4,3 +4,7 @@ class CervipathError(Exception):
 
 class CervipathWarning(UserWarning):
     """Part of the input was not used, and the user should know which."""
+
+
+class ContradictedError(CervipathError):
+    """Diagnoses were not learnt, since a model firmly contradicts them. The user may insist."""

@@ -20,6 +20,7 @@ from cervipath.grading.operating_point import (
 from cervipath.slides.slide import ArraySlide, Slide
 from cervipath.support.progress import Progress
 from cervipath.support.threads import map_in_threads
+from cervipath.tissue_maps.adoption import Sensitivity
 from cervipath.tissue_maps.assessing import assess
 from cervipath.tissue_maps.model import TissueModel
 from cervipath.tissue_maps.notes import Notes
@@ -127,7 +128,14 @@ def stored_scores(notes: Notes) -> list[Score]:
 
 
 def held_out_outcomes(model: TissueModel) -> tuple[list[bool], list[bool]]:
-    """Returns whether each patient who set the operating point is flagged: high-grade, then benign."""
+    """Returns whether each known patient is flagged: high-grade, then benign.
+
+    They are those who were held out in its training or, for a taught network, those that it remembers.
+    """
+    if "compared" in model.notes:
+        least = model.calibration.least_flagged
+        serious, benign = ((model.remembered_scores(kind) >= least).tolist() for kind in (True, False))
+        return serious, benign
     calibration, scores = model.calibration, deciding_scores(stored_scores(model.notes))
     flagged: tuple[list[bool], list[bool]] = [], []
     for each in scores:
@@ -139,6 +147,16 @@ def held_out_outcomes(model: TissueModel) -> tuple[list[bool], list[bool]]:
 def held_out_summary(model: TissueModel) -> str:
     """Returns what set the operating point, and what is missing, for the user."""
     serious, benign = held_out_outcomes(model)
+    if "compared" in model.notes:
+        objection = Sensitivity(*model.notes["compared"]).objection
+        return (
+            f"Of the training cases that it remembers, it flags {sum(serious)} of {len(serious)} "
+            f"with HSIL or worse, and clears {len(benign) - sum(benign)} of {len(benign)} others. "
+        ) + (
+            f"Keep to the old model. {objection}"
+            if objection
+            else "It flags as many of the earlier ones as the old model."
+        )
     if len(serious) < FEWEST_PATIENTS:
         return (
             f"Only {len(serious)} patients with HSIL could be held out, so it errs towards Review. Add more."

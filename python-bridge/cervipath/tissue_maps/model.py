@@ -12,11 +12,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from cervipath.domain.names import fingerprint
 from cervipath.domain.region import Region
 from cervipath.domain.tissue import SKIPPED, SQUAMOUS, Tissue, tissue_named
 from cervipath.grading.calibration import Calibration
 from cervipath.grading.evidence import Evidence
 from cervipath.grading.operating_point import shifted
+from cervipath.slides.content import content_print, matching_print
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
@@ -106,8 +108,11 @@ class TissueModel(ABC):
     def _copy(self, notes: Notes) -> Self: ...
 
     def with_notes(self, **notes: Unpack[Notes]) -> Self:
-        """An unsaved copy with these notes added."""
-        return self._copy({**self.notes, **notes, "format_version": FORMAT_VERSION})
+        """Returns an unsaved copy with these notes added, and no slide's name in the clear."""
+        merged: Notes = {**self.notes, **notes, "format_version": FORMAT_VERSION}
+        if (names := merged.pop("training_slides", None)) is not None:
+            merged["training_prints"] = sorted({*map(fingerprint, names), *merged.get("training_prints", ())})
+        return self._copy(merged)
 
     @property
     def calibration(self) -> Calibration:
@@ -122,6 +127,25 @@ class TissueModel(ABC):
         return replace(
             default, operating_point=default.operating_point * min(1, (point or 1) / _FORMAT_1_POINT)
         )
+
+    @property
+    def training_prints(self) -> tuple[str, ...] | None:
+        """The fingerprints of its training slides' names, or None if it does not say."""
+        names, prints = self.notes.get("training_slides"), self.notes.get("training_prints")
+        return None if names is None and prints is None else (*map(fingerprint, names or ()), *(prints or ()))
+
+    def has_learnt_from(self, slide: Slide) -> bool:
+        """Returns whether a slide shows the same as one of its training slides, whatever its name."""
+        known = [
+            each
+            for each in self.notes.get("training_contents", ())
+            if each.startswith(f"{slide.width}x{slide.height}:")
+        ]
+        return bool(known and matching_print(content_print(slide), known))
+
+    def remembered_scores(self, serious: bool) -> NDArray[np.float32]:
+        """Returns its own scores, in log odds, for the high-grade or the benign cases that it remembers."""
+        return np.empty(0, np.float32)
 
     @property
     def cell_size_um(self) -> float:

@@ -58,6 +58,14 @@ class Notes(TypedDict, total=False):
     synthetic: bool
     icc: bool
     training_slides: list[str]
+    """Their names, in a file from Groovy or from before format 3."""
+    training_prints: list[str]
+    """The fingerprints of their names."""
+    training_contents: list[Annotated[str, Field(pattern=r"^(\d+x\d+:([0-9a-f]{2})+)?$")]]
+    lessons: dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]
+    """A digest of what each image has taught a network, and that image's own."""
+    compared: Annotated[list[int], Field(min_length=3, max_length=3)]
+    """For a taught network, the fields of its `Sensitivity` beside the one that it was taught from."""
     appearance: Ranges
     unused_annotations: dict[str, int]
     classes: dict[str, LearntClass]

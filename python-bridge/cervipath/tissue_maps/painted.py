@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from cervipath.domain.diagnosis import Diagnosis, diagnosis_of
 from cervipath.domain.margins import margin_named
+from cervipath.domain.names import fingerprint
 from cervipath.domain.tissue import Tissue
 from cervipath.slides.annotations import Annotation, polygons_in, warn_if_off_image
 from cervipath.slides.appearance import Appearance, measure_appearance
+from cervipath.slides.content import content_print
 from cervipath.slides.restored import restored
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import find_tissue
@@ -38,6 +40,8 @@ class TrainingImage:
     """Images that share one are held out together."""
     case: str = ""
     """Set where the diagnosis is a case's, whose lesion need be on only one of the images that share this."""
+    suspects_um: Sequence[tuple[float, float, float]] | None = None
+    """The x, y and extent of each flagged finding, if it has been graded."""
 
     @property
     def group(self) -> str:
@@ -75,20 +79,28 @@ def _graded_as(painted: Painted, diagnosis: Diagnosis | None) -> Diagnosis | Non
     return min(filter(None, shown), key=list(Diagnosis).index, default=None)
 
 
-def painted_appearance(image: TrainingImage, painted: Painted, pixel_size_um: float) -> Appearance | None:
-    """How the slide looks where its tissue was annotated, or else all over."""
+def _look_and_print(
+    image: TrainingImage, painted: Painted, pixel_size_um: float
+) -> tuple[Appearance | None, str]:
+    """Returns how the slide looks where it was annotated, or else all over, and its content's print."""
     polygons = [polygon for tissue, parts in painted.items() if tissue != Tissue.GLASS for polygon in parts]
     points_um = shapely.get_coordinates(shapely.point_on_surface(polygons)) * pixel_size_um
     with image.open() as slide:
         mask = find_tissue(slide)
-        return measure_appearance(restored(slide, mask), points_um if painted else mask.points_um())
+        look = measure_appearance(restored(slide, mask), points_um if painted else mask.points_um())
+        return look, content_print(slide)
 
 
 def training_notes(images: list[TrainingImage], painted: list[Painted], pixel_size_um: float) -> Notes:
-    looks = map_in_threads(
-        lambda each: painted_appearance(*each, pixel_size_um), zip(images, painted, strict=True)
+    """Returns how the images look, and what they will be known by, in their order."""
+    seen = list(
+        map_in_threads(lambda each: _look_and_print(*each, pixel_size_um), zip(images, painted, strict=True))
     )
-    return {"training_slides": [image.name for image in images], "appearance": appearance_ranges(list(looks))}
+    return {
+        "training_prints": [fingerprint(image.name) for image in images],
+        "training_contents": [content for _, content in seen],
+        "appearance": appearance_ranges([look for look, _ in seen]),
+    }
 
 
 def unused_annotations(images: Sequence[TrainingImage]) -> dict[str, int]:

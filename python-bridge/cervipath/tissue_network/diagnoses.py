@@ -13,7 +13,7 @@ from cervipath.domain.diagnosis import Diagnosis
 from cervipath.domain.region import Region
 from cervipath.grading.evidence import Window, is_present
 from cervipath.slides.slide import Slide
-from cervipath.tissue_network.examples import Examples, number_for
+from cervipath.tissue_network.examples import CHECKS, SCORING_HEADS, Examples, number_for
 from cervipath.tissue_network.layout import Head
 from cervipath.tissue_network.model import TissueNetwork
 from cervipath.tissue_network.views import (
@@ -40,7 +40,7 @@ WEIGHTS: dict[Head, dict[Diagnosis, float]] = {
 _WINDOWS_A_VIEW = {Head.LESION: 4, Head.FOCUS: 8, Head.ANY_TISSUE: 4, Head.LOW_GRADE: 3}
 _CELLS, _CELLS_A_VIEW = Window(3, 0), 5
 _DISC_WEIGHT, _CRUMB_WEIGHT = 0.7, 0.2
-_SCORING_HEADS = Head.LESION, Head.FOCUS, Head.ANY_TISSUE
+_CHECKED_WINDOWS = 12
 
 
 class Diagnosed(NamedTuple):
@@ -92,6 +92,12 @@ def place_lessons(
                 and not (head == Head.HIGH_GRADE_CELLS and rank and image.truth(head))
             ]
 
+        for head, check in CHECKS.items():
+            features, trust = plain.windows(head, _CHECKED_WINDOWS, random)
+            yield (
+                check,
+                Examples.of(features, image.truth(head), 1, image.source, trust=trust, bag=image.bag(head)),
+            )
         for view in range(views):
             yield from lessons(
                 see(model, varied(picture, random)) if view else plain, list(Head), 1 / views, view
@@ -101,7 +107,7 @@ def place_lessons(
             inset = with_disc(*hosts[int(random.integers(len(hosts)))], disc)
             yield from lessons(see(model, varied(inset, random)), [Head.FOCUS], _DISC_WEIGHT, "disc")
         if crumbs := as_crumbs(picture, plain, random):
-            yield from lessons(see(model, varied(crumbs, random)), _SCORING_HEADS, _CRUMB_WEIGHT, "crumbs")
+            yield from lessons(see(model, varied(crumbs, random)), SCORING_HEADS, _CRUMB_WEIGHT, "crumbs")
 
 
 def _examples(

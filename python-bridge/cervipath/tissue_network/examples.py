@@ -13,6 +13,10 @@ from cervipath.tissue_network.layout import ANATOMY_CLASSES, FEATURE_COUNT, Head
 
 ANATOMY_LESSON = len(Head)
 """In `Lessons`, beside the heads."""
+SCORING_HEADS = Head.LESION, Head.FOCUS, Head.ANY_TISSUE
+CHECKS = {head: ANATOMY_LESSON + 1 + head for head in SCORING_HEADS}
+"""Likewise: windows of unaltered pictures, with a bag for each case, by which a taught network is checked."""
+LESSON_COUNT = max(CHECKS.values()) + 1
 ATLAS = 0
 """The source of what the built-in model remembers."""
 NO_BAG = 0
@@ -88,16 +92,16 @@ class Examples:
 
 COLUMNS = tuple(each.name for each in fields(Examples))
 Lessons = dict[int, Examples]
-"""By `Head`, and `ANATOMY_LESSON`."""
+"""By `Head`, `ANATOMY_LESSON` and `CHECKS`."""
 
 
 def gathered(parts: Iterable[Iterable[tuple[int, Examples]]]) -> Lessons:
-    """Returns one table for each head and for the anatomy, however little there is."""
+    """Returns one table for each lesson, however little there is."""
     tables = defaultdict(list)
     for part in parts:
         for lesson, examples in part:
             tables[lesson].append(examples)
-    return {lesson: Examples.joined(tables.pop(lesson, [])) for lesson in range(ANATOMY_LESSON + 1)}
+    return {lesson: Examples.joined(tables.pop(lesson, [])) for lesson in range(LESSON_COUNT)}
 
 
 def number_for(*terms: object) -> int:

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from cervipath.support.version import __version__
 from cervipath.tissue_maps.notes import FORMAT_VERSION, Notes
+from cervipath.tissue_network.checking import worth_keeping
 from cervipath.tissue_network.examples import ANATOMY_LESSON, ATLAS, Examples, Lessons
 from cervipath.tissue_network.fitting import SILENT, Line, fit_anatomy, fit_head, scores, thinned
 from cervipath.tissue_network.layout import Head
@@ -25,7 +26,7 @@ _MOST_ANATOMY_ROWS = 25_000
 class Fitted(NamedTuple):
     heads: Heads
     rested_on: Lessons
-    """The examples of each head, with the weight that each had."""
+    """The lessons, with the weight that each head's examples had."""
 
 
 class Learner:
@@ -36,11 +37,6 @@ class Learner:
         self.start, self._recipe, self.earlier = start, recipe, heads_of(start)
         self.remembered = {lesson: each.without(given) for lesson, each in memory_of(start).items()}
 
-    @property
-    def is_afresh(self) -> bool:
-        """Whether every image that the start had learnt from is given again."""
-        return all((each.sources == ATLAS).all() for each in self.remembered.values())
-
     def anatomy(self, lessons: Lessons) -> Heads:
         """Returns the corrections to the anatomy."""
         return fit_anatomy(thinned(lessons[ANATOMY_LESSON], _MOST_ANATOMY_ROWS), self._recipe.anatomy_penalty)
@@ -48,7 +44,7 @@ class Learner:
     def fit(self, lessons: Lessons) -> Fitted | None:
         """Returns all the heads, or None if the lessons lack HSIL or benign epithelium."""
         lines: dict[Head, Line] = {}
-        rested_on = {ANATOMY_LESSON: lessons[ANATOMY_LESSON]}
+        rested_on: Lessons = {}
         for head in Head:
             guess = (
                 np.zeros_like(SILENT)
@@ -60,35 +56,28 @@ class Learner:
             lines[head], rested_on[head] = fit_head(examples, guess, self._recipe.penalty, rounds)
             if lines[Head.LESION] is SILENT:
                 return None
-        return Fitted(np.vstack([*lines.values(), self.anatomy(lessons)]), rested_on)
+        heads = np.vstack([*lines.values(), self.anatomy(lessons)])
+        heads[list(_DOUBTS), -1] -= list(_DOUBTS.values())
+        return Fitted(heads, lessons | rested_on)
 
     def network(
         self, heads: Heads, notes: Notes | None = None, memory: Lessons | None = None
     ) -> TissueNetwork:
         """Returns a network with these heads."""
-        doubted = heads.copy()
-        for head, doubt in _DOUBTS.items():
-            doubted[head, -1] -= doubt
         header = self.start.header.model_dump(mode="json") | {"knows_grade": True}
         stamp = {"format_version": FORMAT_VERSION, "version": __version__}
-        return with_heads(self.start.to_bytes(), doubted, {**(notes or {}), **header, **stamp}, memory)
+        return with_heads(self.start.to_bytes(), heads, {**(notes or {}), **header, **stamp}, memory)
 
     def memory(self, fitted: Fitted) -> Lessons:
         """Returns a sample of all that was learnt, with most of the examples that were hard."""
-        kept = {}
-        for lesson, earlier in self.remembered.items():
+        kept = worth_keeping(fitted.rested_on, fitted.heads)
+        for lesson in range(ANATOMY_LESSON + 1):
             own, errors = fitted.rested_on[lesson].without([ATLAS]), np.ones(1)
             if lesson != ANATOMY_LESSON:
                 errors = np.abs(expit(scores(own, fitted.heads[lesson])) - own.labels)
             sample = thinned(own, self._recipe.remembered, 0.1 + errors)
-            kept[lesson] = Examples.joined([earlier.only([ATLAS]), sample])
+            kept[lesson] = Examples.joined([self.remembered[lesson].only([ATLAS]), sample])
         return kept
-
-    def shyness(self, heads: Heads) -> float:
-        """Returns how far the scores of remembered HSIL have fallen, in log odds: 0 or less."""
-        lesions = self.remembered[Head.LESION][self.remembered[Head.LESION].labels > 0]
-        moves = scores(lesions, heads[Head.LESION]) - scores(lesions, self.earlier[Head.LESION])
-        return min(0.0, float(np.average(moves, weights=lesions.weights))) if len(lesions) else 0.0
 
 
 def _with_lookalikes(lessons: Lessons, head: Head) -> Examples:

@@ -120,6 +120,12 @@ class TissueNetwork(TissueModel):
             is_squamous, shares[:grades].argmax(axis=0), grades + shares[grades:].argmax(axis=0)
         ).astype(np.uint8)
 
+    def remembered_scores(self, serious: bool) -> NDArray[np.float32]:
+        from cervipath.tissue_network.checking import case_scores
+        from cervipath.tissue_network.stored import heads_of, memory_of
+
+        return case_scores(memory_of(self), heads_of(self), serious) if self.has_heads else np.empty(0, "f4")
+
     def to_bytes(self) -> bytes:
         return self.network.content
 

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from cervipath.domain.diagnosis import Diagnosis
 from cervipath.domain.region import Region
+from cervipath.grading.evidence import NO_EVIDENCE
 from cervipath.slides.restored import restored
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import TissueMask, find_tissue
@@ -17,27 +18,26 @@ from cervipath.support.progress import Progress
 from cervipath.support.threads import map_in_threads
 from cervipath.tissue_maps.held_out import is_region
 from cervipath.tissue_maps.painted import Painted, TrainingImage
+from cervipath.tissue_network.contradictions import Opinion
 from cervipath.tissue_network.diagnoses import WEIGHTS, Diagnosed, Host, place_lessons, plain_picture
 from cervipath.tissue_network.examples import Examples, Lessons, gathered, number_for
 from cervipath.tissue_network.fitting import SILENT, Line, fit_head, scores
 from cervipath.tissue_network.layout import PIXEL_SIZE_UM, Head
 from cervipath.tissue_network.model import TissueNetwork
 from cervipath.tissue_network.recipe import NetworkRecipe
-from cervipath.tissue_network.search import Windows, best_places, slide_windows
+from cervipath.tissue_network.search import Windows, best_places, slide_windows, where_to_search
+from cervipath.tissue_network.stored import Heads
 from cervipath.tissue_network.strokes import stroke_lessons
 from cervipath.tissue_network.views import disc_from, see
 
-_SEARCHING_HEADS = Head.LESION, Head.ANY_TISSUE, Head.LOW_GRADE
+SEARCHING_HEADS = Head.LESION, Head.ANY_TISSUE, Head.LOW_GRADE
 _FEWEST_WINDOWS = 200
 _BENIGN_PLACES = 6, 60
 _MOST_HOSTS, _MOST_HOSTS_TRIED = 16, 40
 
 Result = TypeVar("Result")
-
-
-def source_of(image: TrainingImage) -> int:
-    """Returns the number by which a network's memory knows an image."""
-    return number_for(image.name)
+Searched = dict[int, tuple[Region | None, list[Windows]]]
+"""By image: its extent if it is a single region, and its windows of each kind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,8 @@ class Archive:
 
     images: Sequence[TrainingImage]
     painted: Sequence[Painted]
+    sources: Sequence[int]
+    """The number by which a network's memory knows each image."""
     recipe: NetworkRecipe
     seed: int
     progress: Progress
@@ -54,31 +56,59 @@ class Archive:
         """Returns what the strokes teach."""
 
         def read(index: int, slide: Slide, _: TissueMask, random: Generator) -> list[tuple[int, Examples]]:
-            source = source_of(self.images[index])
-            return list(stroke_lessons(slide, self.painted[index], model, source, self.recipe.views, random))
+            known_as = self.sources[index], number_for(self._lesion(index))
+            return list(
+                stroke_lessons(slide, self.painted[index], model, *known_as, self.recipe.views, random)
+            )
 
         return gathered(
             self._each("Reading strokes", [at for at, each in enumerate(self.painted) if each], read)
         )
 
-    def diagnoses(self, model: TissueNetwork, guess: Line, known: Lessons, cache: Path | None) -> Lessons:
-        """Returns what the diagnoses teach. `guess` and what is `known` help to find each slide's lesion."""
+    def search(self, model: TissueNetwork, guess: Line, cache: Path | None) -> Searched:
+        """Returns the windows of each diagnosed image, among which are those that `guess` ranks highest."""
         diagnosed = [index for index, image in enumerate(self.images) if image.diagnosis]
         most = max(_FEWEST_WINDOWS, self.recipe.most_windows // max(1, len(diagnosed)))
 
         def search(
-            _: int, slide: Slide, mask: TissueMask, random: Generator
+            index: int, slide: Slide, mask: TissueMask, random: Generator
         ) -> tuple[Region | None, list[Windows]]:
             region = slide.extent(PIXEL_SIZE_UM) if is_region(slide) else None
+            if not region:
+                mask = where_to_search(mask, self.images[index], random)
             found = slide_windows(slide, mask, model, None if region else cache)
             return region, [_fewer(each, guess, most, random) for each in found]
 
-        searched = dict(zip(diagnosed, self._each("Searching slides", diagnosed, search), strict=True))
+        return dict(zip(diagnosed, self._each("Searching slides", diagnosed, search), strict=True))
+
+    def opinions(self, searched: Searched, heads: Heads) -> list[Opinion]:
+        """Returns the highest score of each slide, or of each case that has one diagnosis."""
+        found: dict[int, Opinion] = {}
+        for index, (_, windows) in searched.items():
+            image, kinds = self._diagnosed(index), (Head.LESION, Head.ANY_TISSUE)
+            score = max(
+                scores(self._examples(index, windows, kind), heads[kind]).max(initial=NO_EVIDENCE)
+                for kind in kinds
+            )
+            opinion = Opinion(self.images[index].name, image.diagnosis, float(score))
+            found[image.lesion] = max(opinion, found.get(image.lesion, opinion), key=lambda each: each.score)
+        return list(found.values())
+
+    def rough_heads(self, searched: Searched, known: Lessons, guess: Line) -> dict[Head, Line]:
+        """Returns heads that only choose the places to study, for a network that has none yet."""
+        is_needed = any(region is None for region, _ in searched.values())
+        return {
+            head: self._first_line(head, searched, known[head], guess)
+            for head in SEARCHING_HEADS
+            if is_needed
+        }
+
+    def diagnoses(self, model: TissueNetwork, searched: Searched, lines: dict[Head, Line]) -> Lessons:
+        """Returns what the diagnoses teach, from the places that the lines choose. It empties `searched`."""
+        diagnosed = list(searched)
         whole = [index for index in diagnosed if searched[index][0] is None]
         places = {index: [region] for index, (region, _) in searched.items() if region}
-        if whole:
-            lines = {head: self._first_line(head, searched, known[head], guess) for head in _SEARCHING_HEADS}
-            places |= {index: self._places(index, searched[index][1], lines, whole) for index in whole}
+        places |= {index: self._places(index, searched[index][1], lines, whole) for index in whole}
         searched.clear()
         hosts = self._hosts(model, places)
 
@@ -109,7 +139,10 @@ class Archive:
     def _diagnosed(self, index: int) -> Diagnosed:
         image = self.images[index]
         assert image.diagnosis
-        return Diagnosed(image.diagnosis, source_of(image), number_for(image.case or image.name))
+        return Diagnosed(image.diagnosis, self.sources[index], self._lesion(index))
+
+    def _lesion(self, index: int) -> int:
+        return number_for(self.images[index].case or self.sources[index])
 
     def _examples(self, index: int, windows: Sequence[Windows], head: Head) -> Examples:
         image, (features, trust, _) = self._diagnosed(index), windows[head == Head.ANY_TISSUE]
@@ -121,7 +154,7 @@ class Archive:
     def _first_line(
         self,
         head: Head,
-        searched: dict[int, tuple[Region | None, list[Windows]]],
+        searched: Searched,
         known: Examples,
         guess: Line,
     ) -> Line:

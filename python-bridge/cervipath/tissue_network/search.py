@@ -1,18 +1,22 @@
 """Going once over a whole slide, to find the places that its diagnosis is about."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import xxhash
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from cervipath.domain.region import Region
 from cervipath.grading.evidence import LESION
 from cervipath.slides.slide import Slide
-from cervipath.slides.tissue_mask import TissueMask
+from cervipath.slides.tissue_mask import OVERVIEW_UM, TissueMask
 from cervipath.support.files import write_atomically
+from cervipath.tissue_maps.painted import TrainingImage
 from cervipath.tissue_maps.tiling import boxes_round, cell_extent, tile_size
 from cervipath.tissue_network.layout import (
     FEATURE_COUNT,
@@ -29,6 +33,7 @@ from cervipath.tissue_network.views import PLACE_PX
 KINDS = Head.LESION, Head.ANY_TISSUE
 """Windows are pooled over squamous epithelium, and again over all tissue."""
 _SQUARE_BLOCKS = PLACE_PX // STRIDE // 2
+_OTHER_PLACES, _FARTHEST_UM = 4, 1500
 _LEAST_AMOUNTS = 0.04, 0.15
 
 
@@ -40,9 +45,27 @@ class Windows(NamedTuple):
     middles_px: NDArray[np.int64]
 
 
+def where_to_search(mask: TissueMask, image: TrainingImage, random: Generator) -> TissueMask:
+    """Returns the mask, narrowed to what grading has found suspect, and a little else.
+
+    A slide that was not graded is searched all over, as is a lesional one on which nothing was found.
+    """
+    is_lesional = image.diagnosis is not None and image.diagnosis.is_high_grade
+    if image.suspects_um is None or (is_lesional and not image.suspects_um):
+        return mask
+    near = np.zeros_like(mask.tissue)
+    others = [(x, y, 0.0) for x, y in random.permutation(mask.points_um())[:_OTHER_PLACES].tolist()]
+    for x, y, extent in [*image.suspects_um, *others]:
+        radius = min(extent, _FARTHEST_UM) + PLACE_PX * PIXEL_SIZE_UM * 0.7
+        cv2.circle(
+            near, (round(x / OVERVIEW_UM), round(y / OVERVIEW_UM)), round(radius / OVERVIEW_UM), (1,), -1
+        )
+    return replace(mask, with_margin=mask.with_margin & near)
+
+
 def slide_windows(slide: Slide, mask: TissueMask, model: TissueNetwork, cache: Path | None) -> list[Windows]:
     """Returns those of each kind. They wait in `cache`, so that a resumed training need not look again."""
-    digest = xxhash.xxh3_128(mask.tissue.tobytes() + f"{slide!r} {mask.white} {model.sha256}".encode())
+    digest = xxhash.xxh3_128(mask.with_margin.tobytes() + f"{slide!r} {mask.white} {model.sha256}".encode())
     file = cache and cache / f"{digest.hexdigest()}.npz"
     if file and file.is_file():
         with np.load(file) as stored:

@@ -13,7 +13,7 @@ from onnx import numpy_helper
 from cervipath.networks.notes import with_notes
 from cervipath.networks.runtime import Network
 from cervipath.support.errors import CervipathError
-from cervipath.tissue_network.examples import ANATOMY_LESSON, COLUMNS, Examples, Lessons
+from cervipath.tissue_network.examples import COLUMNS, Examples, Lessons, gathered
 from cervipath.tissue_network.layout import HEAD_BIAS, HEAD_WEIGHT
 from cervipath.tissue_network.model import TissueNetwork
 
@@ -46,11 +46,11 @@ def memory_of(model: TissueNetwork) -> Lessons:
     try:
         with np.load(io.BytesIO(base64.b64decode(model.network.metadata[MEMORY_KEY]))) as arrays:
             memory = {}
-            for lesson in range(ANATOMY_LESSON + 1):
+            for lesson in {int(name.split()[0]) for name in arrays}:
                 columns = {name: arrays[f"{lesson} {name}"] for name in COLUMNS}
                 columns["features"] = columns["features"] * arrays[f"{lesson} scales"]
                 memory[lesson] = Examples(**columns)
-            return memory
+            return gathered([memory.items()])
     except (KeyError, ValueError, EOFError, BadZipFile) as error:
         raise CervipathError(
             f"{model.name} has lost what it remembers. Start from the file that `cervipath train` wrote."
@@ -61,9 +61,9 @@ def _packed(memory: Lessons) -> str:
     """Features are kept as a byte each, with a scale for the row."""
     arrays: dict[str, Any] = {}
     for lesson, examples in memory.items():
-        arrays |= {f"{lesson} {name}": getattr(examples, name) for name in COLUMNS}
+        arrays |= {f"{lesson:d} {name}": getattr(examples, name) for name in COLUMNS}
         scales = np.abs(examples.features).max(axis=1, keepdims=True, initial=0.1) / np.float16(126)
-        arrays[f"{lesson} features"] = np.rint(examples.features / scales).astype(np.int8)
-        arrays[f"{lesson} scales"] = scales
+        arrays[f"{lesson:d} features"] = np.rint(examples.features / scales).astype(np.int8)
+        arrays[f"{lesson:d} scales"] = scales
     np.savez(file := io.BytesIO(), **arrays)
     return base64.b64encode(file.getvalue()).decode()

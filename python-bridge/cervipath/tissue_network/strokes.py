@@ -1,6 +1,7 @@
 """What a user's strokes teach: the grade of the painted cells, and corrections to the anatomy."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, zip_longest
 
 import cv2
@@ -14,7 +15,7 @@ from cervipath.domain.tissue import Tissue
 from cervipath.grading.evidence import FOCUS, LESION, Window
 from cervipath.slides.slide import Slide
 from cervipath.tissue_maps.painted import Painted
-from cervipath.tissue_network.examples import ANATOMY_LESSON, AS_IT_IS, Examples
+from cervipath.tissue_network.examples import ANATOMY_LESSON, AS_IT_IS, CHECKS, Examples
 from cervipath.tissue_network.layout import PIXEL_SIZE_UM, STRIDE, Head
 from cervipath.tissue_network.model import TissueNetwork
 from cervipath.tissue_network.views import (
@@ -44,15 +45,24 @@ _USUAL_AMOUNT = 0.7
 
 
 def stroke_lessons(
-    slide: Slide, painted: Painted, model: TissueNetwork, source: int, views: int, random: Generator
+    slide: Slide,
+    painted: Painted,
+    model: TissueNetwork,
+    source: int,
+    case: int,
+    views: int,
+    random: Generator,
 ) -> Iterator[tuple[int, Examples]]:
-    """Yields the examples of each painted place, in several views."""
+    """Yields the examples of each painted place, in several views. `case` is the bag of its check."""
     places = _round_strokes(painted, slide.extent(PIXEL_SIZE_UM), random)[:_MOST_PLACES]
     for place in places:
         picture = read_picture(slide, place, _paint(painted, surroundings(slide, place)))
         for view in range(views):
             seen = see(model, varied(picture, random) if view else picture)
-            yield from _lessons(seen, source, _WEIGHT / views, random)
+            for lesson, examples in _lessons(seen, source, _WEIGHT / views, random):
+                yield lesson, examples
+                if not view and lesson == Head.LESION and examples.labels.all():
+                    yield CHECKS[Head.LESION], replace(examples, bags=np.full(len(examples), case, np.uint64))
 
 
 def truth_for(head: Head, tissue: Tissue) -> bool | None:

@@ -7,14 +7,11 @@ import numpy as np
 
 from cervipath.domain.tissue import Tissue
 from cervipath.evaluation.splits import grouped_folds
-from cervipath.grading.calibration import from_log_odds, log_odds
-from cervipath.grading.operating_point import Score, shifted
+from cervipath.grading.operating_point import Score
 from cervipath.tissue_maps.held_out import (
-    calibration_notes,
     fitted_notes,
     is_region,
     score_held_out,
-    stored_scores,
     strata,
 )
 from cervipath.tissue_maps.notes import LearntClass, Notes
@@ -22,22 +19,22 @@ from cervipath.tissue_network.examples import ANATOMY_LESSON, Examples, Lessons
 from cervipath.tissue_network.fitting import anatomy_classes, scores
 from cervipath.tissue_network.layout import Head, anatomy_of
 from cervipath.tissue_network.learner import Learner
-from cervipath.tissue_network.reading import Archive, source_of
+from cervipath.tissue_network.reading import Archive
 from cervipath.tissue_network.stored import Heads
 from cervipath.tissue_network.strokes import truth_for
 
 
-def held_out_notes(archive: Archive, learner: Learner, lessons: Lessons, final: Heads) -> Notes:
-    """Returns the calibration for the `final` heads, and each painted class's accuracy."""
+def held_out_notes(archive: Archive, learner: Learner, lessons: Lessons) -> Notes:
+    """Returns a first training's calibration, and each painted class's accuracy."""
     images, painted, count = archive.images, archive.painted, archive.recipe.held_out_folds
     folds = grouped_folds([each.group for each in images], count, archive.seed, strata(images, painted))
     wanted, found, outcomes = (
-        _to_score(archive, learner),
+        _to_score(archive),
         list[Score](),
         defaultdict[Tissue, list[bool]](list),
     )
     for fold in np.unique(folds):
-        left_out = [source_of(images[index]) for index in np.flatnonzero(folds == fold).tolist()]
+        left_out = [archive.sources[index] for index in np.flatnonzero(folds == fold).tolist()]
         if fitted := learner.fit({lesson: each.without(left_out) for lesson, each in lessons.items()}):
             for tissue, right in _stroke_outcomes(lessons[ANATOMY_LESSON].only(left_out), fitted.heads):
                 outcomes[tissue] += right
@@ -47,8 +44,8 @@ def held_out_notes(archive: Archive, learner: Learner, lessons: Lessons, final: 
                 [(images[index], painted[index], model) for index in wanted if folds[index] == fold],
                 lambda stage, done, _: archive.progress(stage, int(before + done), len(wanted)),  # noqa: B023
             )
-    notes = _calibration(found, learner, final)
-    notes["classes"] = {} if learner.is_afresh else dict(learner.start.notes.get("classes", {}))
+    notes = fitted_notes(found, learner.start.default_calibration)
+    notes["classes"] = {}
     for tissue in Tissue:
         if slides := sum(tissue in each for each in painted):
             accuracy = float(np.mean(outcomes[tissue])) if outcomes[tissue] else None
@@ -56,36 +53,18 @@ def held_out_notes(archive: Archive, learner: Learner, lessons: Lessons, final: 
     return notes
 
 
-def _to_score(archive: Archive, learner: Learner) -> list[int]:
-    """Returns the images of patients who have no score yet, with a limit on those who have whole slides."""
-    known = set() if learner.is_afresh else set(learner.start.notes.get("training_slides", ()))
-    scored = {image.group for image in archive.images if image.name in known}
+def _to_score(archive: Archive) -> list[int]:
+    """Returns the images to grade, with a limit on the patients who have whole slides."""
     chosen, whole = [], set[str]()
     for index in np.random.default_rng(archive.seed).permutation(len(archive.images)).tolist():
         image = archive.images[index]
         with image.open() as slide:
             is_quick = is_region(slide) or not image.diagnosis
         has_room = image.group in whole or len(whole) < archive.recipe.most_held_out_slides
-        if image.group not in scored and (is_quick or has_room):
+        if is_quick or has_room:
             chosen.append(index)
             whole |= set() if is_quick else {image.group}
     return sorted(chosen)
-
-
-def _calibration(new: list[Score], learner: Learner, final: Heads) -> Notes:
-    """Being taught benign tissue makes a network shyer of HSIL too, and its operating point must follow."""
-    default = learner.start.default_calibration
-    if learner.is_afresh:
-        return fitted_notes(new, default)
-    drop = learner.shyness(final)
-    earlier = [
-        each._replace(high_grade=round(float(from_log_odds(log_odds(each.high_grade) + drop)), 4))
-        for each in stored_scores(learner.start.notes)
-    ]
-    notes = fitted_notes([*earlier, *new], default)
-    if not any(each.diagnosis.is_high_grade for each in new):
-        notes.update(calibration_notes(shifted(learner.start.calibration, drop)))
-    return notes
 
 
 def _stroke_outcomes(blocks: Examples, heads: Heads) -> Iterator[tuple[Tissue, list[bool]]]:

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from cervipath.domain.names import fingerprint
 from cervipath.domain.result import Provenance, SlideResult
 from cervipath.slides.annotations import Annotation, annotation_file, read_annotations
 from cervipath.slides.opening import PathLike
@@ -70,7 +69,6 @@ def check_resolution(slide: Slide, classifier: TissueModel) -> None:
 
 
 def provenance_of(classifier: TissueModel) -> Provenance:
-    training_slides = classifier.notes.get("training_slides")
     return Provenance(
         classifier_name=classifier.name,
         classifier_sha256=classifier.sha256,
@@ -80,5 +78,5 @@ def provenance_of(classifier: TissueModel) -> Provenance:
         step=classifier.grading_step,
         synthetic=classifier.notes.get("synthetic", False),
         version=__version__,
-        training_slides=None if training_slides is None else tuple(map(fingerprint, training_slides)),
+        training_slides=classifier.training_prints,
     )

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cervipath.domain.names import fingerprint
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress
+from cervipath.tissue_maps.adoption import FEWEST_CASES, Sensitivity
 from cervipath.tissue_maps.assessing import assess
 from cervipath.tissue_maps.model import TissueModel, why_unfit
 from cervipath.tissue_maps.painted import TrainingImage
@@ -15,7 +17,7 @@ from cervipath.workflows.lessons import ReviewedImage, with_lessons
 from cervipath.workflows.training import NETWORK, Method
 
 _KEPT_BACK_SHARE = 1 / 3
-_MOST_KEPT_BACK = 15
+_MOST_KEPT_BACK = FEWEST_CASES
 """Of HSIL cases, and as many of the others."""
 
 
@@ -36,6 +38,10 @@ class Comparison(NamedTuple):
     forgotten_slides: int
     """Those that the old model learnt from, and the new one did not."""
     needs_consent: bool
+    remembered: Sensitivity | None
+    """On the earlier cases that a continued network remembers."""
+    objection: str | None
+    """Why the old model stays, in a sentence."""
 
 
 class _Case(NamedTuple):
@@ -51,9 +57,17 @@ def teach(
     checkpoints: Path,
     progress: Progress,
 ) -> tuple[TissueModel, Comparison]:
+    """Returns the new model, and whether it may replace the old one unasked."""
     images = with_lessons(slides)
     is_network = method.features == NETWORK
-    cases = _kept_back(slides, images, old, _KEPT_BACK_SHARE if is_network else 1) if old else []
+    # A network that remembers enough cases is checked on those, so all of the day can be learnt.
+    continues = old is not None and method.start is not None and method.start.sha256 == old.sha256
+    remembers = continues and old is not None and len(old.remembered_scores(serious=True)) >= FEWEST_CASES
+    cases = (
+        _kept_back(slides, images, old, _KEPT_BACK_SHARE if is_network else 1)
+        if old and not remembers
+        else []
+    )
     spared = {each.name for case in cases for each in case.images}
     lessons = [e for e in images if e.name not in spared and (e.annotations or (is_network and e.diagnosis))]
     if not lessons:
@@ -64,24 +78,40 @@ def teach(
     before = _counts(cases, old, "Checking the old model", progress) if old and not why_unfit(old) else None
     after = _counts(cases, new, "Checking the new model", progress)
     # A file that does not list its slides may have learnt from any.
-    known = set(old.notes.get("training_slides", [old.name])) if old else set()
-    forgotten = len(known - set(new.notes["training_slides"]))
-    misses_more = before is not None and bool(set(after.missed) - set(before.missed))
-    high = sum(case.is_high_grade for case in cases)
-    return new, Comparison(high, len(cases) - high, before, after, forgotten, misses_more or bool(forgotten))
+    known = set(old.training_prints or [old.name]) if old else set()
+    forgotten, high = len(known - set(new.training_prints or ())), sum(case.is_high_grade for case in cases)
+    remembered = Sensitivity(*new.notes["compared"]) if continues and "compared" in new.notes else None
+    objection = _objection(high, before, after, remembered, forgotten) if before else None
+    return new, Comparison(
+        high, len(cases) - high, before, after, forgotten, bool(objection), remembered, objection
+    )
+
+
+def _objection(
+    high: int, old: CaseCounts, new: CaseCounts, remembered: Sensitivity | None, forgotten: int
+) -> str | None:
+    """Returns why the old model should stay. `high` is the number of high-grade cases that were kept back."""
+    if lost := sorted(set(new.missed) - set(old.missed)):
+        return f"The new model misses {', '.join(lost)}, which the old one flags."
+    if forgotten:
+        return "The old model learnt from slides that the new one has not seen."
+    cases, flagged_before, flagged = remembered or (0, 0, 0)
+    return Sensitivity(
+        cases + high, flagged_before + high - len(old.missed), flagged + high - len(new.missed)
+    ).objection
 
 
 def _kept_back(
     slides: Sequence[ReviewedImage], images: Sequence[TrainingImage], old: TissueModel, share: float
 ) -> list[_Case]:
     """The latest that have no strokes. They are learnt later, when newer cases take their place."""
-    known, by_patient = set(old.notes.get("training_slides", ())), defaultdict(list)
+    known, by_patient = set(old.training_prints or ()), defaultdict(list)
     for slide, image in zip(slides, images, strict=True):
         by_patient[image.group].append((image, slide.sign_out))
     dated = []
     for members in by_patient.values():
         signed = [(image, decision) for image, decision in members if decision and image.diagnosis]
-        if signed and not any(image.annotations or image.name in known for image, _ in members):
+        if signed and not any(image.annotations or fingerprint(image.name) in known for image, _ in members):
             diagnosed = [image for image, _ in signed]
             is_high = any(each.diagnosis.is_high_grade for each in diagnosed)  # type: ignore[union-attr]
             time = max(decision.time.timestamp() for _, decision in signed)

@@ -18,6 +18,7 @@ from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.files import check_output
 from cervipath.support.progress import Progress, no_progress
+from cervipath.tissue_maps.adoption import Sensitivity
 from cervipath.tissue_maps.model import TissueModel
 from cervipath.tissue_maps.painted import TrainingImage
 from cervipath.workflows.inputs import loaded
@@ -31,7 +32,7 @@ _MOST_ROUNDS = 12
 
 @dataclass(frozen=True)
 class Method:
-    """What to train. The last three are for a network."""
+    """What to train. The last four are for a network."""
 
     features: str = "texture"
     classes: int = 8
@@ -39,6 +40,7 @@ class Method:
     start: TissueModel | None = None
     preset: PathLike = "cpu"
     steps: int | None = None
+    trust_diagnoses: bool = False
 
     def __post_init__(self) -> None:
         if self.seed < 0:
@@ -79,6 +81,7 @@ class Method:
             recipe,
             self.seed,
             start=start,
+            trust_diagnoses=self.trust_diagnoses,
             checkpoints=checkpoints,
             progress=progress,
         )
@@ -94,6 +97,7 @@ def train_classifier(
     start: TissueModel | PathLike | None = None,
     preset: PathLike = "cpu",
     steps: int | None = None,
+    trust_diagnoses: bool = False,
     pixel_size_um: float | None = None,
     images_in: PathLike | Iterable[PathLike] = (),
     icc: bool = False,
@@ -105,6 +109,7 @@ def train_classifier(
 
     An `out` that ends in .onnx, or `features="network"`, gives a network, and otherwise it is a forest.
     With `out`, the model is saved there, and the same call resumes a network's training.
+    With `start`, diagnoses that it contradicts, or a result that flags less HSIL, need `trust_diagnoses`.
     With `icc`, it learns and grades through the ICC profile of each slide that has one.
     `notes["classes"]` gives each class's accuracy on held-out patients.
     """
@@ -116,7 +121,7 @@ def train_classifier(
         raise CervipathError(f"--features {features} is for the other kind of model. Leave it out.")
     earlier = None if start is None else loaded(start, load_classifier)
     recipe = NETWORK if wants_network else features or "texture"
-    method = Method(recipe, classes, seed, earlier, preset, steps)
+    method = Method(recipe, classes, seed, earlier, preset, steps, trust_diagnoses)
     images = find_inputs(inputs, pixel_size_um, images_in)
     for image in images:
         image.icc = image.icc or icc
@@ -124,10 +129,16 @@ def train_classifier(
     checkpoints = file.with_name(f"{file.name}.unfinished") if file and wants_network else None
     model = train_on(images, method, rows, checkpoints, progress)
     model = model.with_notes(synthetic=synthetic or bool(earlier and earlier.notes.get("synthetic")))
-    if file:
-        model.save(file)
     if checkpoints:
         shutil.rmtree(checkpoints, ignore_errors=True)
+    compared = Sensitivity(*model.notes.get("compared", (0, 0, 0)))
+    if earlier and compared.is_worse and not trust_diagnoses:
+        raise CervipathError(
+            f"Keep to {earlier.name}: nothing was written. {compared.objection} Check the diagnoses and "
+            "strokes. If they are right, give --trust-diagnoses."
+        )
+    if file:
+        model.save(file)
     return model
 
 

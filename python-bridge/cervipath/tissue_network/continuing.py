@@ -1,0 +1,77 @@
+"""What differs when a network that knows the grade is taught more."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cervipath.domain.names import digest
+from cervipath.slides.content import content_print
+from cervipath.tissue_maps.adoption import Sensitivity
+from cervipath.tissue_maps.held_out import calibration_notes, is_region
+from cervipath.tissue_maps.notes import Notes
+from cervipath.tissue_maps.painted import TrainingImage
+from cervipath.tissue_network.checking import case_scores
+from cervipath.tissue_network.examples import CHECKS
+from cervipath.tissue_network.fitting import scores
+from cervipath.tissue_network.learner import Learner
+from cervipath.tissue_network.model import TissueNetwork
+from cervipath.tissue_network.stored import Heads
+
+_GREATEST_LIFT = 0.5
+"""In log odds. A network that needs more to flag its old cases has been taught something wrong."""
+
+
+def lesson_key(image: TrainingImage) -> str:
+    """Returns what changes when there is something new to learn from an image. No large slide is read."""
+    shapes = sorted((each.class_name or "", each.geometry.wkb_hex) for each in image.annotations)
+    with image.open() as slide:
+        shown = content_print(slide) if is_region(slide) else (slide.width, slide.height)
+    return digest(ascii((image.name, shown, shapes, image.diagnosis and image.diagnosis.value, image.case)))
+
+
+def not_yet_learnt(images: Sequence[TrainingImage], keys: Sequence[str], start: TissueNetwork) -> list[int]:
+    """Returns the images whose lessons are new, and the other slides of their cases."""
+    learnt = set(start.notes.get("lessons", {}))
+    cases = {image.case for image, key in zip(images, keys, strict=True) if key not in learnt} - {""}
+    return [at for at, key in enumerate(keys) if key not in learnt or images[at].case in cases]
+
+
+def as_sensitive(heads: Heads, learner: Learner) -> Heads:
+    """Returns the heads with remembered HSIL scoring as high as before, so that the calibration holds.
+
+    Being taught benign tissue makes a head shyer of everything.
+    """
+    heads = heads.copy()
+    for head in CHECKS:
+        lesions = learner.remembered[head][learner.remembered[head].labels > 0]
+        if len(lesions):
+            moves = scores(lesions, heads[head]) - scores(lesions, learner.earlier[head])
+            heads[head, -1] -= min(0.0, float(np.average(moves, weights=lesions.weights + 1e-9)))
+    least = learner.start.calibration.least_flagged
+    before, after = (case_scores(learner.remembered, each, serious=True) for each in (learner.earlier, heads))
+    if flagged := np.count_nonzero(before >= least):
+        shortfall = least - np.sort(after)[-flagged]
+        # A window's trust is a little under 1, so it needs a little more.
+        heads[list(CHECKS), -1] += np.clip(1.25 * shortfall + 0.01, 0, _GREATEST_LIFT)
+    return heads
+
+
+def taught_notes(new: Notes, learner: Learner, heads: Heads) -> Notes:
+    """Returns a taught network's notes. It keeps the earlier one's calibration, but no figure."""
+    earlier, least = learner.start.notes, learner.start.calibration.least_flagged
+    ranges = dict(new["appearance"])
+    for name, (low, high) in earlier.get("appearance", {}).items():
+        ranges[name] = [min(low, ranges.get(name, [low])[0]), max(high, ranges.get(name, [high])[-1])]
+    # The new cases do not count: the new network has just learnt them, and the old one has not.
+    before, after = (
+        case_scores(learner.remembered, each, True) >= least for each in (learner.earlier, heads)
+    )
+    return {
+        **new,
+        **calibration_notes(learner.start.calibration),
+        "training_prints": sorted({*new["training_prints"], *earlier.get("training_prints", ())}),
+        "training_contents": sorted({*new["training_contents"], *earlier.get("training_contents", ())}),
+        "appearance": ranges,
+        "classes": {},
+        "compared": list(Sensitivity(len(before), int(before.sum()), int(after.sum()))),
+    }
