@@ -13,6 +13,7 @@ from pathlib import Path
 import anatomy
 import labs
 import small_lesions
+import teaching
 import tiles
 import whole_slides
 from folds import Data
@@ -29,6 +30,7 @@ SECTIONS = {
     "small": small_lesions.lost,
     "labs": labs.from_diagnoses,
     "slides": whole_slides.five_looks,
+    "teaching": teaching.five_days,
     "anatomy": anatomy.painted,
 }
 

@@ -17,7 +17,7 @@ from cervipath.tissue_network.model import anatomy_model
 _COLUMNS = "Squamous", "HSIL as squamous", "Stroma", "Glands", "Other tissue as squamous"
 
 
-def _confusion(images: list[Path], model: TissueModel) -> np.ndarray:
+def confusion(images: list[Path], model: TissueModel) -> np.ndarray:
     """Returns the count of cells for each painted class and each label."""
     counts = np.zeros((len(Tissue), 256))
     for image in images:
@@ -34,7 +34,7 @@ def _confusion(images: list[Path], model: TissueModel) -> np.ndarray:
     return counts
 
 
-def _figures(counts: np.ndarray) -> list[str]:
+def figures(counts: np.ndarray) -> list[str]:
     squamous, others = slice(0, Tissue.ENDOCERVIX), slice(Tissue.ENDOCERVIX, Tissue.GLASS)
     pairs = (
         (squamous, squamous),
@@ -48,12 +48,16 @@ def _figures(counts: np.ndarray) -> list[str]:
     ]
 
 
-def painted(data: Data) -> None:
-    fields = [
+def left_out_fields(data: Data) -> list[Path]:
+    return [
         each
         for each in sorted((data.source / "atlas-fields/images").glob("*.jpg"))
         if each.stem.rsplit("_", 2)[0] in LEFT_OUT_OF_ANATOMY
     ]
+
+
+def painted(data: Data) -> None:
+    fields = left_out_fields(data)
     regions = {
         fold: [
             each.path
@@ -64,15 +68,15 @@ def painted(data: Data) -> None:
     }
     headings("Strokes on", "Model", *_COLUMNS)
     title = f"{len(fields)} fields of the slides left out"
-    row(title, "anatomy without them", *_figures(_confusion(fields, data.anatomy)))
+    row(title, "anatomy without them", *figures(confusion(fields, data.anatomy)))
     for models in data.network, data.lab_network:
-        row(title, models.__name__, *_figures(sum(_confusion(fields, models(fold)) for fold in FOLDS)))
-    built_in = {fold: _confusion(images, anatomy_model()) for fold, images in regions.items()}
-    row("Regions", "built-in", *_figures(sum(built_in.values())))
-    row("Regions of fold A", "built-in", *_figures(built_in["A"]))
+        row(title, models.__name__, *figures(sum(confusion(fields, models(fold)) for fold in FOLDS)))
+    built_in = {fold: confusion(images, anatomy_model()) for fold, images in regions.items()}
+    row("Regions", "built-in", *figures(sum(built_in.values())))
+    row("Regions of fold A", "built-in", *figures(built_in["A"]))
     for models in data.network, data.forest:
         row(
             "Regions",
             models.__name__,
-            *_figures(sum(_confusion(regions[fold], models(fold)) for fold in FOLDS)),
+            *figures(sum(confusion(regions[fold], models(fold)) for fold in FOLDS)),
         )
