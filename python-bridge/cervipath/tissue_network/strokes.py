@@ -31,7 +31,7 @@ from cervipath.tissue_network.views import (
 
 _MOST_PLACES = 24
 _BLOCKS_A_CLASS, _UNPAINTED_BLOCKS = 10, 4
-_WEIGHT = 0.5
+_WEIGHT = 1.0
 """Of one class in one place, beside a diagnosed region's 1."""
 _WINDOWS = {
     Head.LESION: (LESION, 1),
