@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from cervipath.reports.receipts import listed_folders, read_listed
+from cervipath.results.receipts import listed_folders, read_listed
 from cervipath.slides.inputs import find_inputs
 from cervipath.support.threads import usable_cores
 from cervipath.workflows.running.job import CohortJob, Resources

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cervipath.domain.tissue import Tissue
     from cervipath.grading.rule import grade_label_map
     from cervipath.patches.model import load_patch_model
-    from cervipath.reports.loading import load_results
+    from cervipath.reports.grades.loading import load_results
     from cervipath.slides.inputs import find_inputs
     from cervipath.slides.opening import open_slide
     from cervipath.slides.pixel_size import ForcedPixelSize
@@ -69,7 +69,7 @@ _MODULES = {
     "load_classifier": "workflows.tissue_models",
     "load_detector": "cytology.model",
     "load_patch_model": "patches.model",
-    "load_results": "reports.loading",
+    "load_results": "reports.grades.loading",
     "measure_cohort": "workflows.cohort",
     "measure_slide": "workflows.measuring",
     "open_project": "slides.project",

@@ -18,8 +18,8 @@ from PIL import Image
 import cervipath
 from cervipath import CervipathError, CervipathWarning, ForcedPixelSize, grade_cohort, load_results
 from cervipath.cli.main import main
-from cervipath.reports.cohort import write_cohort
-from cervipath.reports.folder_names import folder_name
+from cervipath.reports.grades.cohort import write_cohort
+from cervipath.results.folder_names import folder_name
 from cohort_support import grades, slide, table
 
 

@@ -14,9 +14,9 @@ from cervipath import (
 )
 from cervipath.cli.main import main
 from cervipath.domain.sign_out import TERM_OF_GRADE
-from cervipath.reports.cases import gather_cases
+from cervipath.reports.grades.cases import gather_cases
+from cervipath.reports.grades.summary import URGENCY, Listing, SummaryRow
 from cervipath.reports.reviewed import Reviewed
-from cervipath.reports.summary import URGENCY, Listing, SummaryRow
 from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import find_inputs
 from cohort_support import blanks, slide, table

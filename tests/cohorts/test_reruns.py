@@ -15,9 +15,9 @@ from cervipath import (
     train_classifier,
 )
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.reports.folder_names import folder_name
+from cervipath.reports.grades.slide_folder import SLIDE_FILES
 from cervipath.reports.review import read_review
-from cervipath.reports.slide_folder import SLIDE_FILES
+from cervipath.results.folder_names import folder_name
 from cervipath.workflows.running import slide_in_run
 from cohort_support import blanks, contents, grades, run_toy, slide, table, tries
 from patch_support import brightness_model

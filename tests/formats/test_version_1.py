@@ -11,7 +11,7 @@ from cervipath import CervipathError, Grade
 from cervipath.cytology.dataset import load_dataset
 from cervipath.grading.calibration import Calibration
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.reports.cohort import write_cohort
+from cervipath.reports.grades.cohort import write_cohort
 from cytology_support import BRIEF, needs_cytology, write_cric
 from patch_support import needs_training
 

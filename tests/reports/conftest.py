@@ -6,8 +6,8 @@ import pytest
 from cervipath.domain.assessment import Assessment, Finding, Grade, Guides, Piece, Profile, Reason
 from cervipath.domain.result import Provenance, SlideResult
 from cervipath.domain.tissue import CLASS_SETS, SKIPPED, Tissue
-from cervipath.reports.folder_names import folder_name
-from cervipath.reports.slide_folder import write_slide_folder
+from cervipath.reports.grades.slide_folder import write_slide_folder
+from cervipath.results.folder_names import folder_name
 from cervipath.slides.slide import ArraySlide
 
 SQUARE = np.array([(-50.0, -50), (50, -50), (50, 50), (-50, 50)])

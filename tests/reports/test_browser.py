@@ -7,11 +7,11 @@ import pytest
 from browser_support import overflows
 from cervipath import evaluate, grade_cohort
 from cervipath.domain.assessment import Grade, Reason
-from cervipath.reports.cohort import write_cohort, write_worklist
-from cervipath.reports.folder_names import folder_name
+from cervipath.reports.grades.cohort import write_cohort, write_worklist
+from cervipath.reports.grades.slide_folder import show_review
+from cervipath.reports.grades.summary import Listing, SummaryRow
 from cervipath.reports.reviewed import Reviewed
-from cervipath.reports.slide_folder import show_review
-from cervipath.reports.summary import Listing, SummaryRow
+from cervipath.results.folder_names import folder_name
 from cohort_support import slide
 
 REPORT = f"{folder_name('1_a.png')}/report.html"

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from cervipath import Region
-from cervipath.reports.finding_cells import outline_cells
+from cervipath.results.finding_cells import outline_cells
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from cervipath.domain.assessment import Grade, Reason
 from cervipath.domain.tissue import Tissue
-from cervipath.reports.cohort import write_cohort
-from cervipath.reports.folder_names import folder_name
-from cervipath.reports.loading import load_results
-from cervipath.reports.record import result_record
-from cervipath.reports.slide_folder import write_failure
+from cervipath.reports.grades.cohort import write_cohort
+from cervipath.reports.grades.loading import load_results
+from cervipath.reports.grades.slide_folder import write_failure
+from cervipath.results.folder_names import folder_name
+from cervipath.results.record import result_record
 from cervipath.support.errors import CervipathError
 
 

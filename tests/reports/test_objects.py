@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cervipath.domain.assessment import Reason
-from cervipath.reports.objects import result_objects
+from cervipath.results.objects import result_objects
 from cervipath.slides.annotations import parse_annotations
 
 

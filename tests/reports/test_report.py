@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from cervipath.domain.assessment import Grade, Guides, Piece, Profile, Reason
 from cervipath.domain.tissue import SKIPPED, Tissue
 from cervipath.grading.rule import grade_label_map
-from cervipath.reports.chart import make_chart
-from cervipath.reports.pictures import map_picture, slide_picture
-from cervipath.reports.report import result_report
-from cervipath.reports.windows import Window, tissue_groups, window_around
+from cervipath.reports.grades.chart import make_chart
+from cervipath.reports.grades.report import result_report
+from cervipath.results.pictures import map_picture, slide_picture
+from cervipath.results.windows import Window, tissue_groups, window_around
 from cervipath.slides.slide import ArraySlide
 
 

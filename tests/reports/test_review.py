@@ -4,8 +4,8 @@ import pytest
 
 from cervipath import load_results
 from cervipath.domain.assessment import Reason
-from cervipath.reports.cohort import write_cohort
-from cervipath.reports.slide_folder import show_review
+from cervipath.reports.grades.cohort import write_cohort
+from cervipath.reports.grades.slide_folder import show_review
 
 SIGNED = {"reviewer": "Dr Ünal", "time": "2026-03-01T09:30:00+01:00"}
 DISMISSAL = {"grade": "HSIL", "reason": "above lower third", "x_um": 300, "y_um": 400, **SIGNED}

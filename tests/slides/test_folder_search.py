@@ -5,7 +5,7 @@ import tifffile
 from pydicom import uid
 
 from cervipath import CervipathError, open_slide
-from cervipath.reports.folder_names import folder_name
+from cervipath.results.folder_names import folder_name
 from cervipath.slides.companions import slide_files
 from cervipath.slides.opening import find_slides
 

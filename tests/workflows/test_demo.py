@@ -2,7 +2,7 @@ import pytest
 
 from cervipath.domain.assessment import Grade
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.reports.loading import load_results
+from cervipath.reports.grades.loading import load_results
 from cervipath.workflows.demo import run_demo
 from cervipath.workflows.grading import grade_slide
 

@@ -12,7 +12,7 @@ from PIL import Image
 from cervipath import CervipathWarning, grade_cohort, load_results
 from cervipath.domain.margins import Margin, margin_named
 from cervipath.grading.margins import measure_margin
-from cervipath.reports.cohort import write_cohort
+from cervipath.reports.grades.cohort import write_cohort
 from cohort_support import table
 from qupath_support import annotation, write_geojson
 

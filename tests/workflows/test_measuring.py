@@ -12,7 +12,7 @@ import cervipath
 from cervipath import CervipathError, Grade
 from cervipath.cli.main import main
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.reports.folder_names import RESULT_FILE
+from cervipath.results.folder_names import RESULT_FILE
 from cervipath.slides.annotations import Annotation
 from cohort_support import table
 from qupath_support import annotation, write_geojson

@@ -122,7 +122,7 @@ def grade(
 
 def show_results(out: Path, has_cases: bool) -> None:
     """Says where the tables and the worklist are."""
-    from cervipath.reports.folder_names import CASES_FILE, INDEX_FILE, MARGINS_FILE
+    from cervipath.results.folder_names import CASES_FILE, INDEX_FILE, MARGINS_FILE
 
     say(_NOT_A_DEVICE)
     if has_cases:

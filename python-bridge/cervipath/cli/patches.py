@@ -20,7 +20,7 @@ from cervipath.cli.terminal import (
 from cervipath.support.errors import CervipathError
 
 if TYPE_CHECKING:
-    from cervipath.reports.patch_cohort import ScoredSlide
+    from cervipath.reports.patches.cohort import ScoredSlide
 
 Patients = Annotated[Path | None, typer.Option(metavar="TABLE", help="With the columns slide and patient.")]
 PatientKey = Annotated[

@@ -27,14 +27,14 @@ class Group(StrEnum):
 def evaluate(results: Results, truth: Truth) -> None:
     """Compare a results folder with the lab's diagnoses."""
     from cervipath.domain.assessment import Grade
-    from cervipath.reports.evaluation import (
+    from cervipath.reports.evaluation.page import (
         RELIABILITY_HEADINGS,
         TWO_WAY_HEADINGS,
         headline_rows,
         reliability_rows,
         two_way_rows,
     )
-    from cervipath.reports.folder_names import EVALUATION_FILE
+    from cervipath.results.folder_names import EVALUATION_FILE
     from cervipath.workflows import evaluating
 
     evaluation = evaluating.evaluate(results, truth)
@@ -77,8 +77,8 @@ def cross_validate(
     seed: Seed = 0,
 ) -> None:
     """Compare models, fold by fold."""
-    from cervipath.reports.evaluation import HEADLINES, headline_rows
-    from cervipath.reports.folder_names import EVALUATION_FILE
+    from cervipath.reports.evaluation.page import HEADLINES, headline_rows
+    from cervipath.results.folder_names import EVALUATION_FILE
     from cervipath.workflows import cross_validation
 
     with progress_bars() as progress:

@@ -9,7 +9,7 @@ from cervipath.fusion.comparison import Comparison
 from cervipath.fusion.equations import generalisation
 from cervipath.fusion.schedule import Plan
 from cervipath.reports.pages import render_page
-from cervipath.reports.record import encodable
+from cervipath.results.record import encodable
 from cervipath.support.files import write_atomically
 from cervipath.support.tables import inert, write_table
 

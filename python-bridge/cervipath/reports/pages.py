@@ -13,9 +13,9 @@ from typing import Any
 import jinja2
 
 from cervipath.domain.result import NOT_GRADED
-from cervipath.reports.colors import GRADE_COLORS, GUIDES
-from cervipath.reports.pictures import round_below, shape_path
 from cervipath.reports.review import ITEMS, is_overtaken
+from cervipath.results.colors import GRADE_COLORS, GUIDES
+from cervipath.results.pictures import round_below, shape_path
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

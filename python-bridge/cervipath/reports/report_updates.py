@@ -6,8 +6,8 @@ Users' text is escaped, so only a template can write the comments that mark thes
 import re
 
 from cervipath.reports.pages import render_page
-from cervipath.reports.record import Record
 from cervipath.reports.reviewed import Reviewed
+from cervipath.results.record import Record
 
 _MARK = re.compile(r"<!--mark (\d+)-->.*?<!--/mark-->", re.DOTALL)
 

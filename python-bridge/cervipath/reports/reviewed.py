@@ -17,9 +17,9 @@ from cervipath.domain.margins import Margin, MeasuredMargin, is_missed_hsil, mar
 from cervipath.domain.result import Method
 from cervipath.domain.tissue import Tissue, tissue_named
 from cervipath.grading.margins import Section, measure_margin
-from cervipath.reports.objects import OBJECTS_FILE
-from cervipath.reports.record import Record, method_of
 from cervipath.reports.review import Mark, Review, is_overtaken
+from cervipath.results.objects import OBJECTS_FILE
+from cervipath.results.record import Record, method_of
 from cervipath.slides.annotations import Annotation, read_annotations
 from cervipath.support.errors import CervipathError
 

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from fastapi import HTTPException
 
 from cervipath.domain.region import Region
-from cervipath.reports.record import encodable
+from cervipath.results.record import encodable
 from cervipath.service.schemas import JobState, WantedRegion
 from cervipath.support.errors import CervipathError
 

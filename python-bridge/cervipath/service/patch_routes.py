@@ -30,7 +30,7 @@ def patch_routes(jobs: Jobs) -> APIRouter:
     def activation_map(request: ActivationRequest) -> JobState:
         """For the patch at a point. The result has its `x, y, width, height`, `probability` and `png`."""
         from cervipath.patches.prediction import explain
-        from cervipath.reports.patch_pictures import activation_colors, png
+        from cervipath.reports.patches.pictures import activation_colors, png
 
         model = models[request.model]
 

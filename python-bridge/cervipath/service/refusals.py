@@ -7,7 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
-from cervipath.reports.record import encodable
+from cervipath.results.record import encodable
 from cervipath.support.errors import CervipathError
 
 

@@ -7,13 +7,19 @@ from pathlib import Path, PurePosixPath
 import orjson
 from fastapi import APIRouter, Response
 
-from cervipath.reports.case_report import case_text, write_case_reports
-from cervipath.reports.cases import Case
-from cervipath.reports.cohort import read_listings, write_cohort
-from cervipath.reports.folder_names import INDEX_FILE, case_report_path, folder_name
-from cervipath.reports.record import encodable
-from cervipath.reports.slide_folder import read_record, show_place, show_review, slide_folders, write_failure
-from cervipath.reports.summary import stored_case
+from cervipath.reports.grades.case_report import case_text, write_case_reports
+from cervipath.reports.grades.cases import Case
+from cervipath.reports.grades.cohort import read_listings, write_cohort
+from cervipath.reports.grades.slide_folder import (
+    read_record,
+    show_place,
+    show_review,
+    slide_folders,
+    write_failure,
+)
+from cervipath.reports.grades.summary import stored_case
+from cervipath.results.folder_names import INDEX_FILE, case_report_path, folder_name
+from cervipath.results.record import encodable
 from cervipath.service.archives import ZIP, pack, scratch_folder, unpack
 from cervipath.service.bodies import RawBody, gives, takes
 from cervipath.service.schemas import CasesRequest

@@ -9,7 +9,7 @@ from cervipath.domain.diagnosis import Diagnosis
 from cervipath.evaluation.outcome import Evaluation
 from cervipath.evaluation.splits import grouped_folds
 from cervipath.evaluation.truth import TruthRow, match_rows, read_truth
-from cervipath.reports.evaluation import write_evaluation
+from cervipath.reports.evaluation.page import write_evaluation
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError

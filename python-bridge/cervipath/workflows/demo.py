@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cervipath.domain.assessment import Grade
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.reports.folder_names import INDEX_FILE, REPORT_FILE
+from cervipath.results.folder_names import INDEX_FILE, REPORT_FILE
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress, no_progress
 from cervipath.workflows.cohort import grade_cohort

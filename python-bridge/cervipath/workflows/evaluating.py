@@ -9,9 +9,9 @@ from cervipath.evaluation.agreement import Pair
 from cervipath.evaluation.leakage import TrainingSet
 from cervipath.evaluation.outcome import Evaluation
 from cervipath.evaluation.truth import TruthRow, match_rows, read_truth, unmatched_rows
-from cervipath.reports.evaluation import write_evaluation
-from cervipath.reports.record import Record
-from cervipath.reports.slide_folder import graded_folders, read_record
+from cervipath.reports.evaluation.page import write_evaluation
+from cervipath.reports.grades.slide_folder import graded_folders, read_record
+from cervipath.results.record import Record
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from cervipath.domain.margins import margin_named
 from cervipath.domain.result import SlideResult
-from cervipath.reports.objects import result_objects
-from cervipath.reports.record import result_record
+from cervipath.reports.grades.slide_folder import write_slide_folder
 from cervipath.reports.reviewed import reviewed_result
-from cervipath.reports.slide_folder import write_slide_folder
+from cervipath.results.objects import result_objects
+from cervipath.results.record import result_record
 from cervipath.slides.annotations import Annotation, for_report
 from cervipath.slides.opening import PathLike
 from cervipath.slides.slide import Slide

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cervipath.reports.label_image import write_label_image
+from cervipath.results.label_image import write_label_image
 from cervipath.slides.opening import PathLike
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import find_tissue

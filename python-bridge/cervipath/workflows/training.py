@@ -10,8 +10,8 @@ from pathlib import Path
 
 from cervipath.domain.names import tidy_name
 from cervipath.evaluation.truth import TruthRow, match_rows, read_truth, unmatched_rows
+from cervipath.reports.grades.slide_folder import read_record
 from cervipath.reports.review import read_review
-from cervipath.reports.slide_folder import read_record
 from cervipath.slides.cases import CASE_METADATA
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike

@@ -11,8 +11,8 @@ from cervipath.cytology.detection import Detections, detect
 from cervipath.cytology.model import Detector, load_detector
 from cervipath.cytology.pictures import with_jpeg_level
 from cervipath.domain.names import IMAGE_SUFFIXES
-from cervipath.reports.cell_cohort import SUMMARIES, SearchedSlide, write_cell_cohort
-from cervipath.reports.cells import FILES, write_cell_folder
+from cervipath.reports.cytology.cohort import SUMMARIES, SearchedSlide, write_cell_cohort
+from cervipath.reports.cytology.slide import FILES, write_cell_folder
 from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import FileInput, Input, find_inputs
 from cervipath.slides.opening import PathLike, open_slide

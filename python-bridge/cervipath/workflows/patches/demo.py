@@ -10,7 +10,7 @@ from cervipath.domain.assessment import Grade
 from cervipath.domain.tissue import Tissue
 from cervipath.patches.recipe import PatchRecipe, load_recipe
 from cervipath.phantom.biopsy import Biopsy, make_biopsy
-from cervipath.reports.patch_cohort import ScoredSlide
+from cervipath.reports.patches.cohort import ScoredSlide
 from cervipath.support.files import write_atomically
 from cervipath.support.progress import Progress, no_progress
 from cervipath.support.tables import write_table

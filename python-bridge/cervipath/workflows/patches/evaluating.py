@@ -10,7 +10,7 @@ from cervipath.patches.network import PatchNetwork
 from cervipath.patches.recipe import PatchRecipe, load_recipe
 from cervipath.patches.runs import read_trunk, run_settings
 from cervipath.patches.table import read_patch_table
-from cervipath.reports.patch_evaluation import write_patch_evaluation
+from cervipath.reports.patches.evaluation import write_patch_evaluation
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
 from cervipath.support.progress import Progress, no_progress

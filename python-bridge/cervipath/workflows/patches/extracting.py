@@ -16,7 +16,7 @@ from cervipath.patches.patients import each_its_own, find_patients
 from cervipath.patches.quality import LEAST_SHARPNESS, LEAST_TISSUE
 from cervipath.patches.stain import REFERENCE, normalise
 from cervipath.patches.table import stains_cell
-from cervipath.reports.folder_names import folder_name
+from cervipath.results.folder_names import folder_name
 from cervipath.slides.annotations import Annotation
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike

@@ -8,10 +8,10 @@ from typing import Any
 from cervipath.patches.model import PatchModel, load_patch_model
 from cervipath.patches.patients import find_patients
 from cervipath.patches.prediction import Prediction, predict
-from cervipath.reports.cohort import case_table
-from cervipath.reports.folder_names import INDEX_FILE, SUMMARY_FILE
-from cervipath.reports.patch_cohort import PATIENT_COLUMNS, PATIENTS_FILE, ScoredSlide, write_patch_cohort
-from cervipath.reports.patch_slide import PATCH_FILES, write_patch_folder
+from cervipath.reports.grades.cohort import case_table
+from cervipath.reports.patches.cohort import PATIENT_COLUMNS, PATIENTS_FILE, ScoredSlide, write_patch_cohort
+from cervipath.reports.patches.slide import PATCH_FILES, write_patch_folder
+from cervipath.results.folder_names import INDEX_FILE, SUMMARY_FILE
 from cervipath.slides.cases import PATIENT_FIRST, find_cases
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from cervipath.reports.folder_names import folder_name
+from cervipath.results.folder_names import folder_name
 from cervipath.support.errors import CervipathError
 from cervipath.workflows.running.job import CrashError, Outcome, RunError, Task
 from cervipath.workflows.running.local import Outcomes, as_finished

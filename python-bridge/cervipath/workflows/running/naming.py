@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 
 from cervipath.domain.names import tidy_name
-from cervipath.reports.folder_names import folder_name
-from cervipath.reports.receipts import Receipt
+from cervipath.results.folder_names import folder_name
+from cervipath.results.receipts import Receipt
 from cervipath.slides.companions import slide_files
 from cervipath.slides.inputs import Input, Place
 from cervipath.support.errors import CervipathError

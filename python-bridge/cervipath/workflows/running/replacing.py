@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from cervipath.reports.folder_names import folder_name
-from cervipath.reports.receipts import Receipt, read_receipt, write_receipt
-from cervipath.reports.record import encodable
+from cervipath.reports.grades.slide_folder import add_warning, read_record
 from cervipath.reports.review import REVIEW_FILE, review_digest
-from cervipath.reports.slide_folder import add_warning, read_record
+from cervipath.results.folder_names import folder_name
+from cervipath.results.receipts import Receipt, read_receipt, write_receipt
+from cervipath.results.record import encodable
 from cervipath.support.files import write_atomically
 
 

@@ -9,9 +9,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from cervipath.reports.evaluation_age import evaluation_state
-from cervipath.reports.folder_names import INDEX_FILE, SUMMARY_FILE, folder_name
-from cervipath.reports.receipts import FAILURE_FILE, RECEIPT_FILE, Receipt, folders_with, read_receipt
+from cervipath.reports.evaluation.age import evaluation_state
+from cervipath.results.folder_names import INDEX_FILE, SUMMARY_FILE, folder_name
+from cervipath.results.receipts import FAILURE_FILE, RECEIPT_FILE, Receipt, folders_with, read_receipt
 from cervipath.slides.inputs import Input
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError, CervipathWarning

@@ -13,10 +13,7 @@ from typing import Any
 import xxhash
 
 from cervipath.domain.margins import is_for_report
-from cervipath.reports.folder_names import REPORT_FILE, RESULT_FILE, folder_name
-from cervipath.reports.receipts import FAILURE_FILE, UNFINISHED, Receipt, write_receipt
-from cervipath.reports.review import REVIEW_FILE, read_review, review_digest
-from cervipath.reports.slide_folder import (
+from cervipath.reports.grades.slide_folder import (
     add_warning,
     check_same_method,
     show_place,
@@ -24,6 +21,9 @@ from cervipath.reports.slide_folder import (
     show_same_slide,
     write_failure,
 )
+from cervipath.reports.review import REVIEW_FILE, read_review, review_digest
+from cervipath.results.folder_names import REPORT_FILE, RESULT_FILE, folder_name
+from cervipath.results.receipts import FAILURE_FILE, UNFINISHED, Receipt, write_receipt
 from cervipath.slides.annotations import annotation_file
 from cervipath.slides.companions import slide_files
 from cervipath.slides.inputs import FileInput, Input

@@ -9,18 +9,18 @@ from cervipath.domain.tissue import Tissue
 from cervipath.evaluation.agreement import TWO_WAY_FIGURES, trade_off
 from cervipath.evaluation.bootstrap import RESAMPLES, Estimate
 from cervipath.evaluation.outcome import Evaluation
-from cervipath.reports.cohort import read_listings, write_worklist
-from cervipath.reports.evaluation_age import grades_digest
-from cervipath.reports.folder_names import (
+from cervipath.reports.evaluation.age import grades_digest
+from cervipath.reports.grades.cohort import read_listings, write_worklist
+from cervipath.reports.grades.slide_folder import overview_pictures
+from cervipath.reports.pages import render_page
+from cervipath.results.folder_names import (
     EVALUATION_FILE,
     EVALUATION_RECORD,
     INDEX_FILE,
     REPORT_FILE,
     SUMMARY_FILE,
 )
-from cervipath.reports.pages import render_page
-from cervipath.reports.record import FORMAT_VERSION
-from cervipath.reports.slide_folder import overview_pictures
+from cervipath.results.record import FORMAT_VERSION
 from cervipath.support.files import write_atomically
 
 HEADLINES = {

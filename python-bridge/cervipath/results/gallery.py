@@ -6,10 +6,10 @@ import numpy as np
 
 from cervipath.domain.assessment import Finding
 from cervipath.domain.result import SlideResult
-from cervipath.reports.finding_cells import finding_cells
-from cervipath.reports.looks import Looks
-from cervipath.reports.pictures import Picture, detail_um, map_picture, slide_picture
-from cervipath.reports.windows import Window, window_about
+from cervipath.results.finding_cells import finding_cells
+from cervipath.results.looks import Looks
+from cervipath.results.pictures import Picture, detail_um, map_picture, slide_picture
+from cervipath.results.windows import Window, window_about
 from cervipath.slides.slide import Slide
 from cervipath.support.threads import map_in_threads
 

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import xxhash
 
 from cervipath.domain.assessment import Grade
-from cervipath.reports.cases import Case
-from cervipath.reports.folder_names import CASE_REPORTS, REPORT_FILE, RESULT_FILE, case_report_path
+from cervipath.reports.grades.cases import Case
+from cervipath.reports.grades.slide_folder import read_record
+from cervipath.reports.grades.summary import Listing, SummaryRow
 from cervipath.reports.pages import render_page, render_scripted
-from cervipath.reports.pictures import Picture
 from cervipath.reports.review import REVIEW_FILE
 from cervipath.reports.reviewed import Reviewed, read_reviewed
-from cervipath.reports.slide_folder import read_record
-from cervipath.reports.summary import Listing, SummaryRow
-from cervipath.reports.windows import Window
+from cervipath.results.folder_names import CASE_REPORTS, REPORT_FILE, RESULT_FILE, case_report_path
+from cervipath.results.pictures import Picture
+from cervipath.results.windows import Window
 from cervipath.support.files import write_atomically
 from cervipath.support.version import __version__
 

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cervipath.reports.case_report import write_case_reports
-from cervipath.reports.cases import CaseRow, MarginRow, gather_cases, margin_rows
-from cervipath.reports.evaluation_age import evaluation_state
-from cervipath.reports.folder_names import (
+from cervipath.reports.evaluation.age import evaluation_state
+from cervipath.reports.grades.case_report import write_case_reports
+from cervipath.reports.grades.cases import CaseRow, MarginRow, gather_cases, margin_rows
+from cervipath.reports.grades.slide_folder import read_record, slide_folders
+from cervipath.reports.grades.summary import URGENCY, Listing, SummaryRow, listing, stored_case
+from cervipath.reports.pages import render_worklist
+from cervipath.reports.reviewed import Reviewed
+from cervipath.results.folder_names import (
     CASES_FILE,
     INDEX_FILE,
     MARGINS_FILE,
@@ -15,12 +19,8 @@ from cervipath.reports.folder_names import (
     SUMMARY_FILE,
     case_report_path,
 )
-from cervipath.reports.pages import render_worklist
-from cervipath.reports.receipts import RECEIPT_FILE, folders_with, read_receipt
-from cervipath.reports.record import encodable
-from cervipath.reports.reviewed import Reviewed
-from cervipath.reports.slide_folder import read_record, slide_folders
-from cervipath.reports.summary import URGENCY, Listing, SummaryRow, listing, stored_case
+from cervipath.results.receipts import RECEIPT_FILE, folders_with, read_receipt
+from cervipath.results.record import encodable
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.tables import write_table

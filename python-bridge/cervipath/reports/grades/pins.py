@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from cervipath.domain.assessment import Finding
-from cervipath.reports.windows import Window
+from cervipath.results.windows import Window
 
 _WIDTH, _HEIGHT = 3.4, 2.0
 """A pin's size, in per cent of a picture's width."""

@@ -12,8 +12,8 @@ from cervipath.domain.assessment import Finding, Grade, Piece, Polyline, Uncerta
 from cervipath.domain.margins import MeasuredMargin
 from cervipath.domain.result import SlideResult
 from cervipath.grading.margins import tissue_outlines_um
-from cervipath.reports.colors import GRADE_COLORS, GUIDES, Color
-from cervipath.reports.finding_cells import teachable_area_um
+from cervipath.results.colors import GRADE_COLORS, GUIDES, Color
+from cervipath.results.finding_cells import teachable_area_um
 
 # QuPath rounds coordinates like this, which can make a barely valid polygon invalid.
 _DECIMALS = 2

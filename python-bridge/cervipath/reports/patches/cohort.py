@@ -8,11 +8,11 @@ from typing import NamedTuple
 from cervipath.domain.names import tidy_name
 from cervipath.patches.model import PatchModel
 from cervipath.patches.prediction import Scores, aggregate
-from cervipath.reports.cohort import write_case_table
-from cervipath.reports.folder_names import INDEX_FILE, SUMMARY_FILE
+from cervipath.reports.grades.cohort import write_case_table
 from cervipath.reports.pages import render_worklist
-from cervipath.reports.patch_slide import SCORES_FILE, read_patch_table
-from cervipath.reports.receipts import listed_folders, read_listed
+from cervipath.reports.patches.slide import SCORES_FILE, read_patch_table
+from cervipath.results.folder_names import INDEX_FILE, SUMMARY_FILE
+from cervipath.results.receipts import listed_folders, read_listed
 from cervipath.support.files import write_atomically
 from cervipath.support.tables import write_table
 

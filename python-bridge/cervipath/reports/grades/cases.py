@@ -11,8 +11,8 @@ from cervipath.domain.margins import Margin, MarginStatus
 from cervipath.domain.names import tidy_name
 from cervipath.domain.result import NOT_GRADED
 from cervipath.domain.sign_out import SignOutTerm
+from cervipath.reports.grades.summary import URGENCY, Listing, SummaryRow
 from cervipath.reports.review import Decision
-from cervipath.reports.summary import URGENCY, Listing, SummaryRow
 
 NEW, IN_REVIEW, SIGNED_OUT = "new", "in review", "signed out"
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from cervipath.reports.cases import CaseRow, MarginRow, gather_cases, margin_rows
-from cervipath.reports.folder_names import RESULT_FILE
-from cervipath.reports.receipts import FAILURE_FILE, read_receipt
-from cervipath.reports.record import PROFILE_DIGITS, THICKNESS_FIELDS, Record
-from cervipath.reports.slide_folder import read_record, result_folders
-from cervipath.reports.summary import Listing, SummaryRow, listing
+from cervipath.reports.grades.cases import CaseRow, MarginRow, gather_cases, margin_rows
+from cervipath.reports.grades.slide_folder import read_record, result_folders
+from cervipath.reports.grades.summary import Listing, SummaryRow, listing
+from cervipath.results.folder_names import RESULT_FILE
+from cervipath.results.receipts import FAILURE_FILE, read_receipt
+from cervipath.results.record import PROFILE_DIGITS, THICKNESS_FIELDS, Record
 
 _SLIDE_TYPES = {
     **dict.fromkeys(

@@ -12,8 +12,8 @@ from cervipath.evaluation.folds import CrossValidation, auc_difference
 from cervipath.evaluation.ranking import Sweep, calibration
 from cervipath.patches.recipe import PatchRecipe
 from cervipath.patches.samples import Indices, Samples
-from cervipath.reports.folder_names import INDEX_FILE
 from cervipath.reports.pages import render_page
+from cervipath.results.folder_names import INDEX_FILE
 from cervipath.support.files import write_atomically
 from cervipath.support.tables import write_table
 

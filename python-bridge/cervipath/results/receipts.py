@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from cervipath.reports.folder_names import RESULT_FILE
-from cervipath.reports.record import FORMAT_VERSION, RESULT_VERSION, encodable
+from cervipath.results.folder_names import RESULT_FILE
+from cervipath.results.record import FORMAT_VERSION, RESULT_VERSION, encodable
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.fingerprints import Fingerprint

@@ -6,15 +6,15 @@ from typing import NamedTuple
 from cervipath.domain.assessment import Finding, Grade
 from cervipath.domain.result import SlideResult
 from cervipath.domain.tissue import Tissue, tissue_named
-from cervipath.reports.chart import make_chart
-from cervipath.reports.colors import GUIDES, Color
-from cervipath.reports.gallery import plates
-from cervipath.reports.looks import Looks, group_findings
+from cervipath.reports.grades.chart import make_chart
+from cervipath.reports.grades.pins import pins_on
 from cervipath.reports.pages import render_scripted
-from cervipath.reports.pictures import detail_um, map_picture, slide_picture, svg_path
-from cervipath.reports.pins import pins_on
-from cervipath.reports.record import result_record
-from cervipath.reports.windows import Window, tissue_groups, window_around, worst_pieces_first
+from cervipath.results.colors import GUIDES, Color
+from cervipath.results.gallery import plates
+from cervipath.results.looks import Looks, group_findings
+from cervipath.results.pictures import detail_um, map_picture, slide_picture, svg_path
+from cervipath.results.record import result_record
+from cervipath.results.windows import Window, tissue_groups, window_around, worst_pieces_first
 from cervipath.slides.slide import Slide
 
 _MOST_ENLARGED_GROUPS = 3

@@ -7,8 +7,8 @@ from pathlib import Path
 import orjson
 import xxhash
 
-from cervipath.reports.folder_names import EVALUATION_FILE, EVALUATION_RECORD
-from cervipath.reports.summary import SummaryRow
+from cervipath.reports.grades.summary import SummaryRow
+from cervipath.results.folder_names import EVALUATION_FILE, EVALUATION_RECORD
 from cervipath.support.files import write_atomically
 
 _NOTICE = (

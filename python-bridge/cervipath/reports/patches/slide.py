@@ -13,10 +13,10 @@ import orjson
 from cervipath.patches.model import PatchModel
 from cervipath.patches.prediction import Patch, Prediction, model_grid
 from cervipath.reports.pages import render_page
-from cervipath.reports.patch_pictures import RAMP, SKIPPED_COLOR, heat_map, png, ramp, with_activation
-from cervipath.reports.pictures import data_uri
-from cervipath.reports.receipts import FAILURE_FILE
-from cervipath.reports.record import FORMAT_VERSION, encodable
+from cervipath.reports.patches.pictures import RAMP, SKIPPED_COLOR, heat_map, png, ramp, with_activation
+from cervipath.results.pictures import data_uri
+from cervipath.results.receipts import FAILURE_FILE
+from cervipath.results.record import FORMAT_VERSION, encodable
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.support.files import write_atomically, writing
 from cervipath.support.tables import write_table

@@ -15,19 +15,19 @@ import numpy as np
 import orjson
 
 from cervipath.domain.result import Method, SlideResult
-from cervipath.reports.colors import MAP_PALETTE
-from cervipath.reports.evaluation_age import evaluation_state
-from cervipath.reports.folder_names import REPORT_FILE, RESULT_FILE, case_report_path
-from cervipath.reports.label_image import write_label_image
-from cervipath.reports.objects import OBJECTS_FILE, distance_objects, result_objects
-from cervipath.reports.receipts import FAILURE_FILE, listed_folders, read_listed, read_receipt
-from cervipath.reports.record import FORMAT_VERSION, Record, encodable, method_of, result_record
-from cervipath.reports.record_check import damage_in
-from cervipath.reports.report import result_report
+from cervipath.reports.evaluation.age import evaluation_state
+from cervipath.reports.grades.report import result_report
 from cervipath.reports.report_updates import with_place, with_review
 from cervipath.reports.review import read_review
 from cervipath.reports.reviewed import DRAWN_FILE, drawn_objects, read_reviewed, reviewed_result
-from cervipath.reports.windows import Window
+from cervipath.results.colors import MAP_PALETTE
+from cervipath.results.folder_names import REPORT_FILE, RESULT_FILE, case_report_path
+from cervipath.results.label_image import write_label_image
+from cervipath.results.objects import OBJECTS_FILE, distance_objects, result_objects
+from cervipath.results.receipts import FAILURE_FILE, listed_folders, read_listed, read_receipt
+from cervipath.results.record import FORMAT_VERSION, Record, encodable, method_of, result_record
+from cervipath.results.record_check import damage_in
+from cervipath.results.windows import Window
 from cervipath.slides.annotations import Annotation
 from cervipath.slides.slide import Slide
 from cervipath.support.errors import CervipathError

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from cervipath.domain.assessment import Polyline
 from cervipath.domain.region import Region
 from cervipath.domain.result import SlideResult
-from cervipath.reports.colors import MAP_PALETTE
-from cervipath.reports.windows import Window
+from cervipath.results.colors import MAP_PALETTE
+from cervipath.results.windows import Window
 from cervipath.slides.slide import Slide
 from cervipath.slides.tissue_mask import OVERVIEW_UM
 

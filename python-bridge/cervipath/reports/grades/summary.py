@@ -6,10 +6,10 @@ from typing import NamedTuple
 from cervipath.domain.assessment import UNREAD, Grade
 from cervipath.domain.result import NOT_GRADED, Method
 from cervipath.domain.sign_out import TERMS, SignOutTerm
-from cervipath.reports.receipts import Receipt
-from cervipath.reports.record import THICKNESS_FIELDS, Record, encodable, method_of
 from cervipath.reports.review import Review, is_overtaken, read_review
 from cervipath.reports.reviewed import Reviewed, read_reviewed
+from cervipath.results.receipts import Receipt
+from cervipath.results.record import THICKNESS_FIELDS, Record, encodable, method_of
 
 CASE_FILE = "case.txt"
 URGENCY = (Grade.HSIL, Grade.REVIEW, None, Grade.LSIL, Grade.NO_SIL, Grade.INSUFFICIENT)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cervipath.domain.assessment import Finding, Grade, Profile
-from cervipath.reports.pictures import round_below
-from cervipath.reports.pins import Pin
+from cervipath.reports.grades.pins import Pin
+from cervipath.results.pictures import round_below
 
 _WIDTH = 960
 _LABEL_SPACING = 58

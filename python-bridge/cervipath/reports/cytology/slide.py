@@ -14,8 +14,8 @@ from cervipath.cytology.model import Detector
 from cervipath.cytology.pictures import read_averaged
 from cervipath.domain.region import Region
 from cervipath.reports.pages import render_page
-from cervipath.reports.pictures import data_uri
-from cervipath.reports.record import FORMAT_VERSION, encodable
+from cervipath.results.pictures import data_uri
+from cervipath.results.record import FORMAT_VERSION, encodable
 from cervipath.slides.slide import Slide
 from cervipath.support.files import write_atomically, writing
 from cervipath.support.tables import write_table

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cervipath.reports.cells import COLUMNS, RECORD_FILE, TABLE_FILE
-from cervipath.reports.folder_names import INDEX_FILE, SUMMARY_FILE
+from cervipath.reports.cytology.slide import COLUMNS, RECORD_FILE, TABLE_FILE
 from cervipath.reports.pages import render_worklist
-from cervipath.reports.receipts import listed_folders, read_listed
+from cervipath.results.folder_names import INDEX_FILE, SUMMARY_FILE
+from cervipath.results.receipts import listed_folders, read_listed
 from cervipath.support.files import replacing, write_atomically
 from cervipath.support.tables import write_table
 

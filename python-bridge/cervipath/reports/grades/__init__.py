@@ -1,0 +1,1 @@
+"""Tables and pages of graded or measured slides and their cases."""

@@ -1,0 +1,1 @@
+"""Tables and pages of the patch model."""

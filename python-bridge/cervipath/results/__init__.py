@@ -1,0 +1,1 @@
+"""A slide's stored result: its record, objects, pictures and receipt."""
