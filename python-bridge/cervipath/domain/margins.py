@@ -15,6 +15,15 @@ class Margin(StrEnum):
     DEEP = "deep"
 
 
+class Lesion(StrEnum):
+    """What a margin may be involved by. Listed worst first."""
+
+    CARCINOMA = "carcinoma"
+    AIS = "AIS"
+    HSIL = "HSIL"
+    LSIL = "LSIL"
+
+
 class MarginStatus(StrEnum):
     """Listed worst first."""
 
@@ -23,12 +32,17 @@ class MarginStatus(StrEnum):
     NOT_ASSESSED = "not assessed"
     CLEAR = "clear"
 
+    @property
+    def rank(self) -> int:
+        """0 for the worst."""
+        return list(MarginStatus).index(self)
+
 
 class MeasuredMargin(NamedTuple):
     margin: Margin
     status: MarginStatus
     distance_um: float | None
-    """To the nearest HSIL. None if the slide has none."""
+    """To the nearest of the lesion. None if the slide has none."""
     gap_um: list[list[float]]
     """The two ends of that distance, or no points."""
 
@@ -45,6 +59,12 @@ def margin_named(class_name: str | None) -> Margin | None:
     name = plain(class_name or "")
     fitting = [margin for margin, words in _WORDS.items() if any(word in name for word in words)]
     return fitting[0] if "margin" in name and len(fitting) == 1 and "anotherplane" not in name else None
+
+
+def resembles_margin(class_name: str | None) -> bool:
+    """Whether the name could be a margin's, mistyped or of no known kind."""
+    name = plain(class_name or "")
+    return "margin" in name or any(word in name for words in _WORDS.values() for word in words)
 
 
 def is_missed_hsil(class_name: str | None) -> bool:

@@ -4,18 +4,21 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cervipath.domain.diagnosis import Diagnosis, diagnosis_named
+from cervipath.domain.diagnosis import Diagnosis
 from cervipath.domain.matching import RowsByName
 from cervipath.domain.names import tidy_name
+from cervipath.domain.sign_out import terms_in
 from cervipath.support.errors import CervipathError
 from cervipath.support.tables import Line, Row, read_table
 
-_REQUIRED = {"diagnosis": ("truth", "histology", "dx", "label", "grade")}
+_REQUIRED = {"diagnosis": ("final diagnosis", "truth", "histology", "dx", "label", "grade")}
 _OPTIONAL = {
     "image": ("image name", "file", "file name"),
     "slide": ("slide id", "slide name", "name"),
-    "patient": ("patient id", "case", "case id"),
+    "patient": ("patient id", "case", "case id", "accession"),
     "lab": ("laboratory", "centre", "center", "site"),
+    "final diagnosis": (),
+    "rival diagnosis": ("diagnosis", "label"),
 }
 
 
@@ -29,11 +32,18 @@ class TruthRow(NamedTuple):
     patient: str
     lab: str
     has_patient: bool
+    set_aside: str = ""
+    """A diagnosis that is understood, but is no grade to judge or teach, such as AIS."""
 
 
 def read_truth(path: Path) -> list[TruthRow]:
     """With both `image` and `slide` columns, the first names files and the second groups them."""
     rows = read_table(path, _REQUIRED, _OPTIONAL)
+    if any({"final diagnosis", "rival diagnosis"} <= row.cells.keys() for row in rows):
+        raise CervipathError(
+            f"{path} has both Final diagnosis and a column headed Diagnosis or Label. Which holds the "
+            "diagnoses to use? Rename or remove the other."
+        )
     cases = [_case(row, path) for row in rows if row.cells.get("image") or row.cells.get("slide")]
     if not cases:
         raise CervipathError(f"{path} names no slides. Give it a column headed slide, with the file names.")
@@ -42,8 +52,8 @@ def read_truth(path: Path) -> list[TruthRow]:
 
 def _case(row: Row, path: Path) -> TruthRow:
     text = row.cells["diagnosis"]
-    diagnosis = diagnosis_named(text) if text else None
-    if text and diagnosis is None:
+    terms = terms_in(text) if text else None
+    if text and terms is None:
         raise CervipathError(
             f"Line {row.line} of {path} has the diagnosis {text!r}, which is unknown or ambiguous. "
             "Write normal, LSIL, HSIL, CIN1, CIN2, CIN3 or invasive, or leave it blank."
@@ -51,7 +61,9 @@ def _case(row: Row, path: Path) -> TruthRow:
     name = row.cells.get("image") or row.cells["slide"]
     slide = tidy_name(row.cells.get("slide") or name)
     patient, lab = (tidy_name(row.cells.get(column, "")) for column in ("patient", "lab"))
-    return TruthRow(row.line, name, diagnosis, slide, patient or f"slide {slide}", lab, bool(patient))
+    diagnosis = terms.teaches if terms else None
+    aside = terms.name if terms and not diagnosis else ""
+    return TruthRow(row.line, name, diagnosis, slide, patient or f"slide {slide}", lab, bool(patient), aside)
 
 
 def match_rows(names: Sequence[str], cases: Sequence[TruthRow]) -> dict[str, TruthRow]:

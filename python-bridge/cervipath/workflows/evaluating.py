@@ -10,8 +10,8 @@ from cervipath.evaluation.leakage import TrainingSet
 from cervipath.evaluation.outcome import Evaluation
 from cervipath.evaluation.truth import TruthRow, match_rows, read_truth, unmatched_rows
 from cervipath.reports.evaluation.page import write_evaluation
-from cervipath.reports.grades.slide_folder import graded_folders, read_record
 from cervipath.results.record import Record
+from cervipath.results.slide_folder import graded_folders, read_record
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError
 
@@ -41,6 +41,8 @@ def join_diagnoses(records: dict[str, Record], cases: list[TruthRow]) -> Evaluat
             left_out["Slides that could not be graded"].append(name)
         elif trained.holds(name, row):
             left_out["Training slides"].append(name)
+        elif row and row.set_aside:
+            left_out[f"Slides diagnosed as {row.set_aside}"].append(name)
         elif row is None or row.diagnosis is None:
             left_out["Slides with no diagnosis in the table"].append(name)
         elif row.patient in trained.patients:
