@@ -1,0 +1,52 @@
+"""What a pathologist draws for the report: margins, and lesions that no finding shows."""
+
+from collections.abc import Sequence
+
+import orjson
+import shapely.geometry
+
+from cervipath.domain.margins import Lesion, is_for_report, is_missed_hsil, margin_named, resembles_margin
+from cervipath.domain.sign_out import terms_in
+from cervipath.slides.annotations import Annotation
+
+DRAWN_FILE = "drawn.geojson"
+_GREEN = 0, 166, 81
+
+
+def added_lesion(drawn: Annotation) -> Lesion | None:
+    """Returns the lesion that it locates: `Missed HSIL`, or AIS or carcinoma by any of their names."""
+    if is_missed_hsil(drawn.class_name):
+        return Lesion.HSIL
+    terms = terms_in(drawn.class_name) if drawn.class_name and drawn.tissue is None else None
+    return terms[0].lesion if terms and terms[0].lesion in (Lesion.CARCINOMA, Lesion.AIS) else None
+
+
+def may_be_margin(drawn: Annotation) -> bool:
+    """Whether it could be a margin whose class is missing, mistyped or of no known kind."""
+    if margin_named(drawn.class_name) or added_lesion(drawn) or drawn.tissue is not None:
+        return False
+    return resembles_margin(drawn.class_name) or (not drawn.geometry.area and drawn.geometry.length > 0)
+
+
+def bearing_on_report(annotations: Sequence[Annotation]) -> list[Annotation]:
+    """Returns the margins, the added lesions and, beside a margin, whatever could be another."""
+    has_margin = any(margin_named(each.class_name) for each in annotations)
+    return [
+        each
+        for each in annotations
+        if is_for_report(each.class_name) or added_lesion(each) or (has_margin and may_be_margin(each))
+    ]
+
+
+def drawn_objects(drawn: Sequence[Annotation]) -> bytes:
+    """Returns the content of `drawn.geojson`."""
+    features = [
+        {
+            "type": "Feature",
+            "geometry": shapely.geometry.mapping(each.geometry),
+            "properties": {"objectType": "annotation"}
+            | ({"classification": {"name": each.class_name, "color": _GREEN}} if each.class_name else {}),
+        }
+        for each in drawn
+    ]
+    return orjson.dumps({"type": "FeatureCollection", "features": features})
