@@ -1,5 +1,6 @@
-"""Each finding's pictures: the whole of it, and fields of it in cell detail."""
+"""Taking a slide's pictures: overviews, the whole of each finding, and fields of it in cell detail."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,27 +10,46 @@ from cervipath.domain.result import SlideResult
 from cervipath.results.finding_cells import finding_cells
 from cervipath.results.looks import Looks
 from cervipath.results.pictures import Picture, detail_um, map_picture, slide_picture
-from cervipath.results.windows import Window, window_about
+from cervipath.results.windows import Window, tissue_groups, window_about, window_around
 from cervipath.slides.slide import Slide
 from cervipath.support.threads import map_in_threads
 
 MOST_FIELDS = 5
-_MOST_FURTHER = 7
+_MOST_FURTHER, _MOST_ENLARGED_GROUPS = 7, 3
 _ASPECT = 4 / 3
 _FIELD_UM = 360
-_WHOLE_PX, _WHOLE_IN_DETAIL_PX = 900, 1400
+_WHOLE_PX, _WHOLE_IN_DETAIL_PX, _OVERVIEW_PX = 900, 1400, 1500
 
 
 @dataclass
 class Plate:
-    finding: Finding | None
-    """None for a sample of the epithelium."""
+    finding: int
+    """Its number, or 0 for a sample of the epithelium."""
     window: Window
     fields: list[Window]
     """Where to look closely."""
     pictures: list[Picture] = field(default_factory=list)
     """The whole and then, unless that has cell detail, one for each field."""
     tissue_map: Picture | None = None
+
+
+def overviews(
+    result: SlideResult, slide: Slide, looks: Looks, also_shown: Sequence[Window] = ()
+) -> list[tuple[Picture, Picture]]:
+    """Returns the whole slide with its map, and then any parts with findings that are too small to read."""
+    groups, pinned = tissue_groups(result), [*looks.places, *looks.examples]
+    whole = window_around(result, [*groups, *also_shown])
+    parts = [window_around(result, [group]) for group in groups[:_MOST_ENLARGED_GROUPS]]
+    small = [
+        part
+        for part in parts
+        if max(part.width, part.height) < max(whole.width, whole.height) / 3
+        and any(part.holds(each.x_um, each.y_um) for each in pinned)
+    ]
+    return [
+        (slide_picture(slide, each, _OVERVIEW_PX), map_picture(result, each, _WHOLE_PX))
+        for each in (whole, *small)
+    ]
 
 
 def plates(result: SlideResult, slide: Slide, looks: Looks) -> list[Plate]:
@@ -66,7 +86,7 @@ def _plan(result: SlideResult, finding: Finding) -> Plate:
     width = max(width, height * _ASPECT, 1.6 * _FIELD_UM)
     x_um, y_um = ((low + high) / 2).tolist()
     window = window_about(result, x_um, y_um, width, width / _ASPECT)
-    return Plate(finding, window, _fields(result, finding))
+    return Plate(finding.number, window, _fields(result, finding))
 
 
 def _fields(result: SlideResult, finding: Finding) -> list[Window]:
@@ -90,4 +110,4 @@ def _sample(result: SlideResult) -> list[Plate]:
     longest = max(result.assessment.profiles, key=lambda profile: len(profile.x_um))
     x_um, y_um = (float(each[len(each) // 2]) for each in (longest.x_um, longest.y_um))
     window = window_about(result, x_um, y_um, 2 * _FIELD_UM, 2 * _FIELD_UM / _ASPECT)
-    return [Plate(None, window, [_field_about(result, x_um, y_um)])]
+    return [Plate(0, window, [_field_about(result, x_um, y_um)])]

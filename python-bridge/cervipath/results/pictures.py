@@ -4,13 +4,15 @@ import base64
 import io
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated
 
 import cv2
 import numpy as np
 import PIL.Image
 import shapely
 from numpy.typing import NDArray
+from pydantic import AfterValidator, PlainSerializer, SerializationInfo, ValidationInfo
 
 from cervipath.domain.assessment import Polyline
 from cervipath.domain.region import Region
@@ -25,9 +27,22 @@ _WIDEST_READ_UM = 1800
 """Wider windows come from the overview, which is already in memory."""
 
 
-class Picture(NamedTuple):
+def _into_file(uri: str, storing: SerializationInfo) -> str:
+    """Moves the image into the context's files, and returns its name there."""
+    kind, _, content = uri.removeprefix("data:image/").partition(";base64,")
+    files: dict[str, bytes] = storing.context  # type: ignore[assignment]
+    files[name := f"{len(files) + 1}.{kind}"] = base64.b64decode(content)
+    return name
+
+
+def _from_file(name: str, reading: ValidationInfo) -> str:
+    return _uri("png" if name.endswith("png") else "jpeg", reading.context[name]) if reading.context else name
+
+
+@dataclass(frozen=True)
+class Picture:
     window: Window
-    uri: str
+    uri: Annotated[str, AfterValidator(_from_file), PlainSerializer(_into_file)]
     pixel_um: float
 
 

@@ -42,6 +42,8 @@ class Receipt:
     """Of format 1: the digest of a review's decisions that were about an earlier scan."""
     warnings: Sequence[str] = ()
     """What its last run said, which a rerun that skips it repeats."""
+    sample: str | None = None
+    """The image's fingerprint as reviews have it, so that an import can tell a changed file."""
 
     @property
     def is_gone(self) -> bool:

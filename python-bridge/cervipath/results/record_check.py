@@ -5,6 +5,8 @@ from typing import Any, Literal, NotRequired
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
+from cervipath.results.record import method_of
+
 _STRICT = ConfigDict(strict=True, allow_inf_nan=False)
 _Grade = Literal["HSIL", "Review", "LSIL", "No SIL", "Insufficient"]
 
@@ -15,12 +17,19 @@ class _Provenance(TypedDict):
     classifier_sha256: str
     recipe: str | None
     synthetic: bool
+    classes: list[str]
+    classifier_pixel_size_um: float
+    step: int
+    version: str
     method: NotRequired[Literal["model", "outlines", "measurement"]]
     training_slides: NotRequired[list[str] | None]
 
 
 @with_config(_STRICT)
 class _Image(TypedDict):
+    width: int
+    height: int
+    label_size_um: float
     pixel_width_um: float
     pixel_height_um: float
 
@@ -31,6 +40,7 @@ class _Finding(TypedDict):
     piece: int
     grade: _Grade
     reason: str
+    pattern: NotRequired[str | None]
     involvement: float | None
     suspicion: NotRequired[float | None]
     length_um: float
@@ -41,6 +51,16 @@ class _Finding(TypedDict):
     surface_um: NotRequired[float]
     parts: NotRequired[int]
     is_repeat: NotRequired[bool]
+
+
+@with_config(_STRICT)
+class _Piece(TypedDict):
+    number: int
+    grade: _Grade | None
+    area_mm2: float
+    assessed_length_um: float
+    x_um: float
+    y_um: float
 
 
 @with_config(_STRICT)
@@ -56,6 +76,7 @@ class _Profile(TypedDict):
 @with_config(_STRICT)
 class _Result(TypedDict):
     image: _Image
+    deciding_finding: NotRequired[int | None]
     grade: _Grade | None
     score: float | None
     involvement: float | None
@@ -77,11 +98,17 @@ class _Result(TypedDict):
     settings: dict[str, float]
     provenance: _Provenance
     findings: list[_Finding]
-    pieces: list[Any]
+    pieces: list[_Piece]
     profiles: list[_Profile]
 
 
 _RESULT = TypeAdapter(_Result)
+
+
+def completed(record: dict[str, Any]) -> dict[str, Any]:
+    """Returns it with each field that its release did not write."""
+    made = record["provenance"] | {"method": method_of(record)}
+    return dict.fromkeys(_Result.__annotations__) | {"warnings": []} | record | {"provenance": made}
 
 
 def damage_in(record: dict[str, Any]) -> str | None:

@@ -1,5 +1,6 @@
 """Telling whether files have changed, without reading them each time."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import xxhash
 
 _BLOCK_BYTES = 2**20
+_SAMPLES, _SAMPLE_BYTES = 8, 4096
 
 
 class Fingerprint(NamedTuple):
@@ -31,6 +33,19 @@ def fingerprint_of(files: Sequence[Path]) -> Fingerprint:
                 digest.update(block)
             digest.update(file.tell().to_bytes(8))
     return Fingerprint(size, stamp, digest.hexdigest())
+
+
+def sample_of(path: Path) -> str | None:
+    """Returns a file's length and a checksum of a few stretches, as the QuPath extension does."""
+    try:
+        with path.open("rb") as file:
+            size, checksum = path.stat().st_size, 0
+            for index in range(_SAMPLES):
+                file.seek(max(0, size - _SAMPLE_BYTES) * index // (_SAMPLES - 1))
+                checksum = zlib.crc32(file.read(_SAMPLE_BYTES), checksum)
+    except OSError:
+        return None
+    return f"{size}:{checksum} "
 
 
 def confirmed(known: Fingerprint | None, files: Sequence[Path]) -> Fingerprint | None:
