@@ -1,4 +1,4 @@
-"""Filling the HTML templates. Everything that goes into an HTML one is escaped."""
+"""Filling the HTML templates. Everything that goes into one is escaped."""
 
 import base64
 import hashlib
@@ -13,7 +13,7 @@ from typing import Any
 import jinja2
 
 from cervipath.domain.result import NOT_GRADED
-from cervipath.reports.review import ITEMS, is_overtaken
+from cervipath.domain.sign_out import ITEMS
 from cervipath.results.colors import GRADE_COLORS, GUIDES
 from cervipath.results.pictures import round_below, shape_path
 
@@ -45,7 +45,7 @@ def _script(file: str) -> tuple[str, str]:
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
-        autoescape=lambda name: not str(name).endswith(".txt"),
+        autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -57,7 +57,6 @@ def _environment() -> jinja2.Environment:
         "items": ITEMS,
         "not_graded": NOT_GRADED,
         "round_below": round_below,
-        "is_overtaken": is_overtaken,
     }
     environment.filters |= {
         "um": _length,

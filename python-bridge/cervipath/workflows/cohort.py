@@ -8,9 +8,10 @@ from typing import Any
 from cervipath.domain.result import Method
 from cervipath.reports.grades.cases import CaseRow, MarginRow
 from cervipath.reports.grades.cohort import case_table, write_cohort
-from cervipath.reports.grades.slide_folder import GRADES, SLIDE_FILES
+from cervipath.reports.grades.slide_folder import SLIDE_FILES
 from cervipath.reports.grades.summary import SummaryRow
 from cervipath.results.folder_names import CASES_FILE, INDEX_FILE, MARGINS_FILE, SUMMARY_FILE
+from cervipath.results.slide_folder import GRADES
 from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import FileInput, Input, find_inputs
 from cervipath.slides.opening import PathLike

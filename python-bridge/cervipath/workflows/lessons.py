@@ -1,17 +1,19 @@
 """What a pathologist's review of a slide teaches: reclassified findings, and the diagnosis."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from cervipath.domain.tissue import Tissue, tissue_named
-from cervipath.reports.review import Decision, Review
+from cervipath.review.case import review_case
+from cervipath.review.events import Diagnosed, SignOut
+from cervipath.review.lessons import Pupil
+from cervipath.review.log import Review
+from cervipath.review.slide import SlideFacts
+from cervipath.review.standing import standings
 from cervipath.slides.annotations import Annotation, parse_annotations
 from cervipath.support.errors import CervipathError
 from cervipath.tissue_maps.painted import TrainingImage
-
-_LEAST_READ = 0.5
 
 
 class ReviewedImage(NamedTuple):
@@ -21,20 +23,15 @@ class ReviewedImage(NamedTuple):
     """None if it has not been graded."""
 
     @property
-    def sign_out(self) -> Decision | None:
-        """A slide that could not be read, such as a case's p16, must not be taught as H&E."""
-        review = self.review
-        if not review or review.rescanned or (self.assessed_share or 0) < _LEAST_READ:
-            return None
-        last = review.latest
-        return (review.own or last) if last and last.term.is_final else None
+    def sign_out(self) -> Diagnosed | SignOut | None:
+        """Returns the diagnosis that stands on it."""
+        return standings([self.review])[0].decision if self.review else None
 
     @property
     def corrections(self) -> list[Annotation]:
-        marks = self.review.marks if self.review and not self.review.rescanned else ()
         features = [
             {"geometry": each.teachable, "properties": {"classification": each.class_name}}
-            for each in marks
+            for each in (self.review.marks if self.review else ())
             if each.action == "reclassified"
             and each.teachable
             and tissue_named(each.class_name or "") is not None
@@ -48,35 +45,34 @@ class ReviewedImage(NamedTuple):
 
 
 def with_lessons(slides: Sequence[ReviewedImage]) -> list[TrainingImage]:
-    """A diagnosis that an image already has, as from a table, comes first."""
-    images, cases = [], defaultdict(list)
-    for each in slides:
-        image = replace(each.image, annotations=[*each.image.annotations, *each.corrections])
-        if image.diagnosis is None and (decision := each.sign_out):
-            # One sign-out has one signature, which names its case even where no metadata does.
-            case = f"{image.patient} {decision.reviewer} {decision.time}" if decision.is_of_case else ""
-            image = replace(image, diagnosis=decision.term.teaches, case=case, patient=image.patient or case)
-        images.append(image)
-        if each.review and (last := each.review.latest):
-            cases[each.image.patient, last.reviewer, last.time].append((len(images) - 1, each, last))
-    for members in cases.values():
-        _spare_the_rest(images, members)
+    """Returns the images with what their reviews teach. A diagnosis from a table comes first."""
+    images = [
+        replace(each.image, annotations=[*each.image.annotations, *each.corrections]) for each in slides
+    ]
+    for members in _signed_together(slides):
+        case = review_case("", [SlideFacts(images[at].name, slides[at].review or Review()) for at in members])
+        pupils = [Pupil(slides[at].assessed_share, _shows_hsil(images[at])) for at in members]
+        for at, lesson in zip(members, case.lessons(pupils), strict=True):
+            if lesson and (image := images[at]).diagnosis is None:
+                # A sign-out names its patient even where no metadata does.
+                patient = image.patient or lesson.together.partition(" ")[0]
+                images[at] = replace(image, diagnosis=lesson.diagnosis, case=lesson.together, patient=patient)
     return images
 
 
-def _spare_the_rest(images: list[TrainingImage], members: list[tuple[int, ReviewedImage, Decision]]) -> None:
-    """A case's HSIL is sought on its slides only if it must be on one of those that teach."""
-    last = members[0][2]
-    if not (last.is_of_case and last.term.teaches and last.term.teaches.is_high_grade):
-        return
-    is_located = any(
-        (images[at].diagnosis == last.term.teaches and not images[at].case)
-        or any(each.tissue == Tissue.HSIL for each in images[at].annotations)
-        for at, _, _ in members
-    )
-    is_whole = len(members) == last.case_slides and all(
-        each.assessed_share is not None for _, each, _ in members
-    )
-    for at, _, _ in members:
-        if images[at].case and (is_located or not is_whole):
-            images[at] = replace(images[at], diagnosis=None, case="")
+def _shows_hsil(image: TrainingImage) -> bool:
+    is_diagnosed = image.diagnosis is not None and image.diagnosis.is_high_grade
+    return is_diagnosed or any(each.tissue == Tissue.HSIL for each in image.annotations)
+
+
+def _signed_together(slides: Sequence[ReviewedImage]) -> list[list[int]]:
+    """Returns the places of the slides that share any sign-out, and of each other slide alone."""
+    groups = {at: [at] for at in range(len(slides))}
+    first_with: dict[tuple[str, str], int] = {}
+    for at, slide in enumerate(slides):
+        for each in slide.review.current(SignOut) if slide.review else ():
+            # Two cases that format 2 signed alike in one second have one id.
+            other = groups[first_with.setdefault((slide.image.patient, each.id), at)]
+            if other is not groups[at]:
+                groups |= dict.fromkeys(joined := sorted(other + groups[at]), joined)
+    return [members for at, members in groups.items() if at == members[0]]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from cervipath.domain.names import tidy_name
 from cervipath.evaluation.truth import TruthRow, match_rows, read_truth, unmatched_rows
-from cervipath.reports.grades.slide_folder import read_record
-from cervipath.reports.review import read_review
+from cervipath.results.slide_folder import read_record
+from cervipath.review.folder import read_review
 from cervipath.slides.cases import CASE_METADATA
 from cervipath.slides.inputs import Input, find_inputs
 from cervipath.slides.opening import PathLike
@@ -184,7 +184,7 @@ def _with_review(source: Input, row: TruthRow | None) -> ReviewedImage:
         source.name, source.open, source.annotations, row and row.diagnosis, row.patient if row else ""
     )
     review = source.results_folder and read_review(source.results_folder)
-    if not (source.results_folder and review):
+    if not (source.results_folder and review and review.events):
         return ReviewedImage(image, None, None)
     share = None if row else read_record(source.results_folder).get("assessed_share")
     patient = image.patient or tidy_name(source.metadata.get(CASE_METADATA, ""))

@@ -1,17 +1,17 @@
 """An evaluation as `evaluation.html` and `evaluation.json`."""
 
-import math
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
 from cervipath.domain.tissue import Tissue
 from cervipath.evaluation.agreement import TWO_WAY_FIGURES, trade_off
-from cervipath.evaluation.bootstrap import RESAMPLES, Estimate
+from cervipath.evaluation.bootstrap import RESAMPLES
 from cervipath.evaluation.outcome import Evaluation
 from cervipath.reports.evaluation.age import grades_digest
+from cervipath.reports.evaluation.headlines import HEADLINES, estimate_text
 from cervipath.reports.grades.cohort import read_listings, write_worklist
-from cervipath.reports.grades.slide_folder import overview_pictures
 from cervipath.reports.pages import render_page
 from cervipath.results.folder_names import (
     EVALUATION_FILE,
@@ -21,29 +21,12 @@ from cervipath.results.folder_names import (
     SUMMARY_FILE,
 )
 from cervipath.results.record import FORMAT_VERSION
+from cervipath.results.slide_folder import stored_pictures
+from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 
-HEADLINES = {
-    "hsil_flagged": "Sensitivity: HSIL slides graded HSIL or Review",
-    "benign_cleared": "Specificity: normal and LSIL slides graded No SIL or LSIL",
-    "invasive_flagged": "Invasive slides graded HSIL or Review",
-    "benign_called_hsil": "Normal and LSIL slides graded HSIL",
-    "review_rate": "Review rate",
-    "insufficient_rate": "Insufficient rate",
-    "auc": "AUC of the score, HSIL against LSIL and normal",
-    "lsil_auc": "AUC of the LSIL share, LSIL against normal",
-    "three_way_accuracy": "Accuracy over HSIL, LSIL and No SIL, where decided",
-    "three_way_kappa": "Kappa over the same",
-}
 TWO_WAY_HEADINGS = ("HSIL against the rest", "Review and Insufficient as HSIL", "As not HSIL")
 RELIABILITY_HEADINGS = ("Probability given", "Mean", "HSIL or invasive", "Share (95 % interval)")
-
-
-def estimate_text(estimate: Estimate) -> str:
-    if math.isnan(estimate.value):
-        return "–"
-    interval = "" if math.isnan(estimate.low) else f" ({estimate.low:.2f} to {estimate.high:.2f})"
-    return f"{estimate.value:.3f}{interval}"
 
 
 def headline_rows(evaluation: Evaluation) -> list[tuple[str, str]]:
@@ -102,7 +85,7 @@ def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
         headlines=headline_rows(evaluation),
         two_way=[TWO_WAY_HEADINGS, *two_way_rows(evaluation)],
         reliability=[RELIABILITY_HEADINGS, *reliability_rows(evaluation)],
-        pictures=lambda pair: overview_pictures(folder / pair.folder),
+        pictures=lambda pair: _overview(folder / pair.folder),
         curve=trade_off(evaluation.pairs),
         has_worklist=(folder / INDEX_FILE).is_file(),
         tissues=list(Tissue)[: Tissue.GLASS],
@@ -112,3 +95,11 @@ def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
     write_atomically(folder / EVALUATION_FILE, page)
     if (folder / SUMMARY_FILE).is_file():
         write_worklist(folder, slides)
+
+
+def _overview(folder: Path) -> list[str]:
+    """Returns the slide and its map as data URIs, or none if they are lost."""
+    with suppress(CervipathError):
+        if pictures := stored_pictures(folder):
+            return [each.uri for each in pictures.whole]
+    return []

@@ -7,10 +7,8 @@ from pathlib import Path
 from cervipath.reports.evaluation.age import evaluation_state
 from cervipath.reports.grades.case_report import write_case_reports
 from cervipath.reports.grades.cases import CaseRow, MarginRow, gather_cases, margin_rows
-from cervipath.reports.grades.slide_folder import read_record, slide_folders
-from cervipath.reports.grades.summary import URGENCY, Listing, SummaryRow, listing, stored_case
+from cervipath.reports.grades.summary import Listing, Stored, SummaryRow, listings, read_stored, unreadable
 from cervipath.reports.pages import render_worklist
-from cervipath.reports.reviewed import Reviewed
 from cervipath.results.folder_names import (
     CASES_FILE,
     INDEX_FILE,
@@ -20,7 +18,8 @@ from cervipath.results.folder_names import (
     case_report_path,
 )
 from cervipath.results.receipts import RECEIPT_FILE, folders_with, read_receipt
-from cervipath.results.record import encodable
+from cervipath.results.slide_folder import read_record, slide_folders
+from cervipath.review.slide import URGENCY
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.tables import write_table
@@ -86,14 +85,13 @@ def write_worklist(out: Path, slides: Sequence[Listing]) -> None:
     write_atomically(out / INDEX_FILE, page)
 
 
-def read_listings(out: Path) -> list[Listing]:
-    return sorted(map(_listing, slide_folders(out)), key=lambda each: each.row.urgency)
+def read_listings(out: Path, as_one_case: bool = False) -> list[Listing]:
+    return listings(list(map(_stored, slide_folders(out))), as_one_case)
 
 
-def _listing(folder: Path) -> Listing:
+def _stored(folder: Path) -> Stored:
     record, receipt = read_record(folder), read_receipt(folder)
     try:
-        return listing(record, folder, receipt)
+        return read_stored(folder, record, receipt)
     except CervipathError as error:
-        cause, case = encodable(str(error)), stored_case(folder, receipt)
-        return Listing(SummaryRow(record["slide"], folder=folder.name, error=cause, case=case), Reviewed())
+        return unreadable(folder, record, receipt, error)

@@ -9,11 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from cervipath.reports.grades.cases import CaseRow, MarginRow, gather_cases, margin_rows
-from cervipath.reports.grades.slide_folder import read_record, result_folders
-from cervipath.reports.grades.summary import Listing, SummaryRow, listing
+from cervipath.reports.grades.summary import Stored, SummaryRow, listings, read_stored
 from cervipath.results.folder_names import RESULT_FILE
 from cervipath.results.receipts import FAILURE_FILE, read_receipt
 from cervipath.results.record import PROFILE_DIGITS, THICKNESS_FIELDS, Record
+from cervipath.results.slide_folder import read_record, result_folders
 
 _SLIDE_TYPES = {
     **dict.fromkeys(
@@ -60,8 +60,9 @@ def load_results(path: str | os.PathLike[str]) -> Results:
     path = Path(path)
     is_one_slide = (path / RESULT_FILE).is_file() or (path / FAILURE_FILE).is_file()
     folders = [path] if is_one_slide else result_folders(path)
-    slides = sorted(map(_read_slide, folders), key=lambda slide: slide[0].row.urgency)
-    listed, areas, findings, profiles = zip(*slides, strict=True)
+    slides = {each.name: _read_slide(each) for each in folders}
+    listed = listings([each[0] for each in slides.values()])
+    _, areas, findings, profiles = zip(*(slides[each.row.folder] for each in listed), strict=True)
     return Results(
         slides=_table([each.row for each in listed], SummaryRow._fields)
         .astype(_SLIDE_TYPES)
@@ -78,9 +79,10 @@ def _table(rows: Sequence[tuple], columns: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(plain, columns=columns)
 
 
-def _read_slide(folder: Path) -> tuple[Listing, Record, list[Record], pd.DataFrame]:
+def _read_slide(folder: Path) -> tuple[Stored, Record, list[Record], pd.DataFrame]:
     record = read_record(folder)
-    row, reviewed = listed = listing(record, folder, read_receipt(folder))
+    row, facts = stored = read_stored(folder, record, read_receipt(folder))
+    record = {} if row.error else record
     findings = [
         {
             "slide": row.slide,
@@ -89,7 +91,7 @@ def _read_slide(folder: Path) -> tuple[Listing, Record, list[Record], pd.DataFra
             "mark": mark and mark.action,
             "reclassified_as": mark and mark.class_name,
         }
-        for finding, (*_, mark) in zip(record.get("findings", []), reviewed.findings, strict=True)
+        for finding, (*_, mark) in zip(record.get("findings", []), facts.evidence.findings, strict=True)
     ]
     samples = [
         (row.slide, number, profile["piece"], *sample)
@@ -97,7 +99,7 @@ def _read_slide(folder: Path) -> tuple[Listing, Record, list[Record], pd.DataFra
         for sample in zip(*(profile[name] for name in PROFILE_DIGITS), strict=True)
     ]
     return (
-        listed,
+        stored,
         record.get("area_mm2", {}),
         findings,
         _typed(samples, _PROFILE_TYPES),

@@ -1,19 +1,25 @@
 """One row for each slide, as in `summary.csv`."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cervipath.domain.assessment import UNREAD, Grade
+from cervipath.domain.margins import MeasuredMargin
+from cervipath.domain.names import tidy_name
 from cervipath.domain.result import NOT_GRADED, Method
-from cervipath.domain.sign_out import TERMS, SignOutTerm
-from cervipath.reports.review import Review, is_overtaken, read_review
-from cervipath.reports.reviewed import Reviewed, read_reviewed
+from cervipath.domain.sign_out import Terms
 from cervipath.results.receipts import Receipt
 from cervipath.results.record import THICKNESS_FIELDS, Record, encodable, method_of
+from cervipath.review.case import CaseReview, review_case
+from cervipath.review.folder import read_facts
+from cervipath.review.slide import URGENCY, SlideFacts, SlideReview
+from cervipath.review.standing import RESCALED, RESCANNED
+from cervipath.support.errors import CervipathError
 
 CASE_FILE = "case.txt"
-URGENCY = (Grade.HSIL, Grade.REVIEW, None, Grade.LSIL, Grade.NO_SIL, Grade.INSUFFICIENT)
-"""Worst first. A slide with no grade could be anything."""
+_CHANGED = "The image has changed since it was graded. Grade it again."
 
 
 class SummaryRow(NamedTuple):
@@ -61,6 +67,8 @@ class SummaryRow(NamedTuple):
     places: int | None = None
     """The suspect findings, without their repeats or unread tissue."""
     low_grade_length_um: float | None = None
+    review_again: str | None = None
+    """Why its review no longer holds."""
 
     @property
     def is_only_measured(self) -> bool:
@@ -76,9 +84,10 @@ class SummaryRow(NamedTuple):
         return self.grade or (NOT_GRADED if self.is_only_measured else "Not graded")
 
     @property
-    def signed(self) -> SignOutTerm | None:
-        """The last that the pathologist said, of the slide or its case."""
-        return TERMS.get(self.case_diagnosis or self.diagnosis or "")
+    def signed(self) -> Terms | None:
+        """Returns what the pathologist said of the slide's part of the case, or else of the slide."""
+        name = self.case_diagnosis or self.diagnosis
+        return Terms.named(name.split(" + ")) if name else None
 
     @property
     def urgency(self) -> tuple[int, float, str]:
@@ -86,30 +95,63 @@ class SummaryRow(NamedTuple):
         rank = min(map(URGENCY.index, (self.grade, self.reviewed_grade or self.grade)))
         return rank, -(self.score or 0), self.slide
 
-    @property
-    def review_is_outdated(self) -> bool:
-        if not self.signed:
-            return False
-        given = self.reviewed_grade or self.signed.grade
-        return bool(self.rescanned_since_review) or is_overtaken(self.grade, self.grade_at_review, given)
+
+class Stored(NamedTuple):
+    """A slide as its folder has it, before it is seen with its case."""
+
+    row: SummaryRow
+    facts: SlideFacts
 
 
 class Listing(NamedTuple):
-    """A slide, with all that tables and case reports need."""
+    """A slide, with all that tables and pages need."""
 
     row: SummaryRow
-    reviewed: Reviewed
+    case: CaseReview
+    place: int
+    """Among the case's slides."""
+
+    @property
+    def slide(self) -> SlideReview:
+        return self.case.slides[self.place]
+
+    @property
+    def margins(self) -> list[MeasuredMargin]:
+        return self.case.margins.of_slides[self.place]
 
 
-def listing(record: Record, folder: Path, receipt: Receipt | None) -> Listing:
-    review = read_review(folder)
-    reviewed = read_reviewed(folder, record, review)
-    row = _automatic_row(record, folder.name)._replace(
-        case=stored_case(folder, receipt),
-        longest_hsil_um=reviewed.longest_hsil_um,
-        gland_depth_um=reviewed.gland_depth_um,
+def read_stored(folder: Path, record: Record, receipt: Receipt | None) -> Stored:
+    facts = read_facts(folder, record)
+    if not (facts.automatic or "error" in record):
+        record = {"slide": record["slide"], "error": _CHANGED}
+    row = _automatic_row(record, folder.name)._replace(case=stored_case(folder, receipt))
+    return Stored(
+        row._replace(rescanned_since_review=False if receipt and facts.review.events else None), facts
     )
-    return Listing(_with_review(row, review, receipt) if review else row, reviewed)
+
+
+def unreadable(folder: Path, record: Record, receipt: Receipt | None, error: CervipathError) -> Stored:
+    """Returns a slide whose files could not be read. It keeps its review, if that can be."""
+    failed = {"slide": record["slide"], "error": encodable(str(error))}
+    try:
+        return read_stored(folder, failed, receipt)
+    except CervipathError:
+        row = _automatic_row(failed, folder.name)._replace(case=stored_case(folder, receipt))
+        return Stored(row, SlideFacts(record["slide"]))
+
+
+def listings(slides: Sequence[Stored], as_one_case: bool = False) -> list[Listing]:
+    """Returns each slide as it is seen with its case, worst first."""
+    grouped = defaultdict(list)
+    for at, each in enumerate(slides):
+        grouped[None if as_one_case else tidy_name(each.row.case) if each.row.case else at].append(each)
+    found = []
+    for members in grouped.values():
+        case = review_case(members[0].row.case or members[0].row.slide, [each.facts for each in members])
+        found += [
+            Listing(_with_review(each.row, case.slides[at]), case, at) for at, each in enumerate(members)
+        ]
+    return sorted(found, key=lambda each: each.row.urgency)
 
 
 def stored_case(folder: Path, receipt: Receipt | None) -> str | None:
@@ -120,22 +162,18 @@ def stored_case(folder: Path, receipt: Receipt | None) -> str | None:
     return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else None
 
 
-def _with_review(row: SummaryRow, review: Review, receipt: Receipt | None) -> SummaryRow:
-    if receipt or review.rescanned:
-        outdated = receipt is not None and receipt.outdated_review == review.decisions_digest
-        row = row._replace(rescanned_since_review=outdated or review.rescanned)
-    if own := review.own:
-        row = row._replace(reviewed_grade=own.term.grade, diagnosis=own.term.name)
-    if last := review.latest:
-        row = row._replace(
-            case_diagnosis=last.term.name if last.is_of_case else None,
-            grade_at_review=last.automatic_grade,
-            reviewer=last.reviewer,
-            reviewed_at=last.time.isoformat(),
-            comment=last.comment,
-            **last.items,  # type: ignore[arg-type]
-        )
-    return row._replace(dismissed_findings=sum(each.is_dismissal for each in review.marks))
+def _with_review(row: SummaryRow, slide: SlideReview) -> SummaryRow:
+    row = row._replace(
+        longest_hsil_um=slide.longest_hsil_um, gland_depth_um=slide.gland_depth_um, review_again=slide.stale
+    )
+    if not slide.facts.review.events:
+        return row
+    if last := slide.standing.last:
+        row = row._replace(reviewed_at=last.time.isoformat(), **slide.standing.columns(), **last.items)  # type: ignore[arg-type]
+    return row._replace(
+        rescanned_since_review=slide.stale in (RESCANNED, RESCALED) or row.rescanned_since_review,
+        dismissed_findings=sum(each.is_dismissal for each in slide.facts.review.marks),
+    )
 
 
 def _is_place(finding: Record) -> bool:

@@ -5,7 +5,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cervipath.reports.review import REVIEW_FILE
+from cervipath.review.folder import REVIEW_FILES
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.files import DiskFullError, scratch_in, writing
 from cervipath.support.fingerprints import Fingerprint, fingerprint_of, size_and_stamp
@@ -32,8 +32,9 @@ def attempt(work: Work, task: Task, progress: Progress) -> Outcome:
             with writing(task.folder):
                 staged = scratch_in(task.staging)
                 staged.mkdir()
-                if (task.folder / REVIEW_FILE).is_file():
-                    shutil.copyfile(task.folder / REVIEW_FILE, staged / REVIEW_FILE)
+                for name in REVIEW_FILES:
+                    if (task.folder / name).is_file():
+                        shutil.copyfile(task.folder / name, staged / name)
             outcome = Outcome(staged, _work_and_fingerprint(work, task, staged, watched))
         except Exception as error:  # whatever one slide provokes must not stop the rest
             if cancellations:

@@ -6,11 +6,14 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from cervipath.reports.grades.slide_folder import add_warning, read_record
-from cervipath.reports.review import REVIEW_FILE, review_digest
+from cervipath.reports.grades.report import Place
+from cervipath.reports.grades.slide_folder import add_warning, write_report
 from cervipath.results.folder_names import folder_name
 from cervipath.results.receipts import Receipt, read_receipt, write_receipt
 from cervipath.results.record import encodable
+from cervipath.results.slide_folder import read_record
+from cervipath.review.folder import REVIEW_FILE, REVIEW_FILES, review_digest
+from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 
 
@@ -21,7 +24,7 @@ def keep_replaced(folder: Path, files: dict[str, Path], receipt: Receipt, stagin
         kept = folder.parent / folder_name(name)
         if not kept.exists():
             # Whole or not at all, so that a run that is killed here loses nothing.
-            _copy(files | {REVIEW_FILE: folder / REVIEW_FILE}, staging / kept.name, receipt, name)
+            _copy(files | {each: folder / each for each in REVIEW_FILES}, staging / kept.name, receipt, name)
             (staging / kept.name).rename(kept)
         if _holds(kept, receipt, review_digest(folder)):
             break
@@ -51,3 +54,5 @@ def _copy(files: dict[str, Path], kept: Path, receipt: Receipt, name: str) -> No
         kept, replace(receipt, slide=name, name=name, path="", relative_path="", outputs=None, warnings=())
     )
     add_warning(kept, f"Another image is now {receipt.slide}. To drop this result, delete its folder.")
+    with suppress(CervipathError):  # a damaged result is kept as it is
+        write_report(kept, Place(kept.name, receipt.case))

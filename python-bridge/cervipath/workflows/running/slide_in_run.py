@@ -7,23 +7,20 @@ that is killed at any point leaves a whole result or none.
 import json
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
-from cervipath.domain.margins import is_for_report
-from cervipath.reports.grades.slide_folder import (
-    add_warning,
-    check_same_method,
-    show_place,
-    show_review,
-    show_same_slide,
-    write_failure,
-)
-from cervipath.reports.review import REVIEW_FILE, read_review, review_digest
+from cervipath.reports.grades.report import Place
+from cervipath.reports.grades.slide_folder import add_warning, write_report
 from cervipath.results.folder_names import REPORT_FILE, RESULT_FILE, folder_name
+from cervipath.results.picture_files import PICTURES_FILE, show_same_slide
 from cervipath.results.receipts import FAILURE_FILE, UNFINISHED, Receipt, write_receipt
+from cervipath.results.slide_folder import check_same_method, pictures_among, write_failure
+from cervipath.review.drawn import bearing_on_report
+from cervipath.review.folder import REVIEW_FILES, read_review, review_digest
 from cervipath.slides.annotations import annotation_file
 from cervipath.slides.companions import slide_files
 from cervipath.slides.inputs import FileInput, Input
@@ -31,7 +28,7 @@ from cervipath.slides.paquo_process import NoQuPathError
 from cervipath.slides.pixel_size import ForcedPixelSize
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import PARTIAL, writing
-from cervipath.support.fingerprints import Fingerprint, confirmed, fingerprint_of, size_and_stamp
+from cervipath.support.fingerprints import Fingerprint, confirmed, fingerprint_of, sample_of, size_and_stamp
 from cervipath.support.version import __version__
 from cervipath.workflows.running.job import CohortJob, Task
 from cervipath.workflows.running.replacing import keep_replaced
@@ -96,7 +93,7 @@ class SlideInRun:
             if not self.is_stale:
                 self._reveal(self._outputs())
         if not self.is_stale and self._stored and self._stored.case != self.receipt.case:
-            show_place(self.folder, self.folder.name, self.receipt.case)
+            write_report(self.folder, Place(self.folder.name, self.receipt.case))
             self.receipt = replace(self.receipt, outputs=fingerprint_of(list(self._outputs().values())))
             write_receipt(self.folder, self.receipt)
 
@@ -115,14 +112,11 @@ class SlideInRun:
         with writing(self.folder):
             if self._job.files[0] in earlier and self._is_another_image(earlier, staged, source):
                 said += (keep_replaced(self.folder, earlier, self.receipt, staged),)
-                for folder in (self.folder, staged):
-                    (folder / REVIEW_FILE).unlink(missing_ok=True)
-                show_review(staged)
+                for folder, name in product((self.folder, staged), REVIEW_FILES):
+                    (folder / name).unlink(missing_ok=True)
                 add_warning(staged, said[-1])
                 self._settings["review"] = outdated = None
-            elif (review := read_review(staged)) and review.decisions_digest == outdated:
-                show_review(staged, rescanned=True)
-            show_place(staged, self.folder.name, self.receipt.case)
+            write_report(staged, Place(self.folder.name, self.receipt.case), review=read_review(self.folder))
             made = [name for name in self._job.files if (staged / name).exists()]
             for name in made:
                 (staged / name).replace(self.folder / name)
@@ -133,6 +127,7 @@ class SlideInRun:
                 outputs=fingerprint_of([self.folder / name for name in made]),
                 outdated_review=outdated,
                 warnings=said,
+                sample=sample_of(self.task.image.path) if self.task else None,
             )
             write_receipt(self.folder, self.receipt)
             self._reveal({})
@@ -141,7 +136,13 @@ class SlideInRun:
         """A rescan cannot be told from another patient's slide, so it counts as one."""
         if self.receipt.source:
             return self.receipt.source.digest != source.digest
-        return REPORT_FILE in earlier and not show_same_slide(earlier[REPORT_FILE], staged / REPORT_FILE)
+        if not earlier.keys() & {PICTURES_FILE, REPORT_FILE}:
+            return False
+        with suppress(CervipathError):
+            return not show_same_slide(
+                *map(pictures_among, (earlier, {PICTURES_FILE: staged / PICTURES_FILE}))
+            )
+        return True
 
     def _reveal(self, outputs: dict[str, Path]) -> None:
         for name, path in outputs.items():
@@ -177,7 +178,7 @@ class SlideInRun:
             drawn = replace(image).annotations if RESULT_FILE in self._job.files else ()
         except CervipathError:
             return _annotations_digest(image)
-        kept = [each for each in drawn if is_for_report(each.class_name)]
+        kept = bearing_on_report(drawn)
         return _annotations_digest(replace(image, drawn=kept)) if kept else None
 
 
