@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 
-from cervipath.service import result_routes
+from cervipath.service import result_routes, review_routes
 from cervipath.service.bodies import BYTES, RawBody, takes
 from cervipath.service.cell_routes import cell_routes
 from cervipath.service.classifiers import Classifiers, classifier_facts
@@ -62,6 +62,7 @@ def make_app(token: str, port: int) -> FastAPI:
         cell_routes(jobs),
         running_routes(jobs),
         result_routes.router,
+        review_routes.router,
     ):
         app.include_router(router)
     return app

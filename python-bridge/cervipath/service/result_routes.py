@@ -7,19 +7,14 @@ from pathlib import Path, PurePosixPath
 import orjson
 from fastapi import APIRouter, Response
 
-from cervipath.reports.grades.case_report import case_text, write_case_reports
+from cervipath.reports.grades.case_report import write_case_reports
 from cervipath.reports.grades.cases import Case
 from cervipath.reports.grades.cohort import read_listings, write_cohort
-from cervipath.reports.grades.slide_folder import (
-    read_record,
-    show_place,
-    show_review,
-    slide_folders,
-    write_failure,
-)
-from cervipath.reports.grades.summary import stored_case
+from cervipath.reports.grades.report import Place as ReportPlace
+from cervipath.reports.grades.slide_folder import write_report
 from cervipath.results.folder_names import INDEX_FILE, case_report_path, folder_name
 from cervipath.results.record import encodable
+from cervipath.results.slide_folder import read_record, slide_folders, write_failure
 from cervipath.service.archives import ZIP, pack, scratch_folder, unpack
 from cervipath.service.bodies import RawBody, gives, takes
 from cervipath.service.schemas import CasesRequest
@@ -40,7 +35,7 @@ def slide_folder(files: RawBody, slide: str, error: str | None = None) -> Respon
     with scratch_folder() as out:
         folder = out / folder_name(slide)
         unpack(files, folder)
-        show_review(folder)
+        write_report(folder)
         if error is not None:
             write_failure(folder, slide, error)
         return Response(pack(out), media_type=ZIP)
@@ -68,7 +63,7 @@ def case_folders(folders: RawBody) -> Response:
     """Takes the folders of one case's slides, each with `case.txt`, and perhaps `failure.json`.
 
     Returns them under their proper names, with the reports brought up to date, and the case's report if
-    it has a name. `case.json` has the text for the lab's system and each folder's measurements.
+    it has a name. `case.json` has that report's path, and each folder's new name.
     """
     with scratch_folder() as given, scratch_folder() as out:
         unpack(folders, given)
@@ -76,20 +71,13 @@ def case_folders(folders: RawBody) -> Response:
         if not names or len(set(names.values())) < len(names):
             raise CervipathError("Send one folder for each of the case's slides.")
         for old, name in names.items():
-            folder = Path(shutil.move(given / old, out / name))
-            show_review(folder)
-            show_place(folder, name, stored_case(folder, None))
-        case = Case(read_listings(out))
+            shutil.move(given / old, out / name)
+        case = Case(read_listings(out, as_one_case=True))
+        for row, review, place in case.slides:
+            if not row.error:
+                write_report(out / row.folder, ReportPlace(row.folder, row.case), (review, place))
         write_case_reports(out, [case])
-        measured = {
-            row.folder: [each._asdict() for each in reviewed.margins] for row, reviewed in case.slides
-        }
-        record = {
-            "report": case_report_path(case.name),
-            "text": case_text(case),
-            "folders": names,
-            "margins": {old: measured[name] for old, name in names.items()},
-        }
+        record = {"report": case_report_path(case.review.name), "folders": names}
         (out / "case.json").write_bytes(orjson.dumps(record))
         return Response(pack(out), media_type=ZIP)
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from cervipath.domain.diagnosis import Diagnosis
+from cervipath.review.folder import Scan
 from cervipath.slides.slide import MOST_PIXELS_ACROSS
 from cervipath.support.documents import check_nesting
 
@@ -49,6 +50,7 @@ class AnnotatedImage(_Request):
     diagnosis: Diagnosis | None = None
     patient: str = Field(default="", max_length=1000, description="A patient's images are held out together.")
     review: dict[str, Any] | None = Field(default=None, description="Its `review.json`, which teaches too.")
+    scan: Scan = Field(default=Scan(), description="Its `scan.json`.")
     assessed_share: float | None = Field(default=None, description="From its `result.json`.")
 
     _within_limits = field_validator("annotations", "review")(_within_limits)

@@ -9,7 +9,7 @@ import orjson
 from fastapi import APIRouter
 
 from cervipath.domain.names import tidy_name
-from cervipath.reports.review import MALFORMED, parse_review
+from cervipath.review.log import MALFORMED, parse_review
 from cervipath.service.archives import ZIP, pack, scratch_folder
 from cervipath.service.bodies import BYTES
 from cervipath.service.classifiers import Classifiers
@@ -104,7 +104,7 @@ def _reviewed_images(supplied: list[AnnotatedImage], job: BridgeJob) -> list[Rev
         except ValueError as error:
             raise CervipathError(f"In {each.image.name}, {error}. Draw it again.") from error
         try:
-            review = parse_review(each.review) if each.review else None
+            review = parse_review(each.review, each.scan.image, each.scan.graded) if each.review else None
         except MALFORMED as error:
             raise CervipathError(
                 f"The review of {each.image.name} is damaged ({error!r}). Restore it."
