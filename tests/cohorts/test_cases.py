@@ -15,12 +15,13 @@ from cervipath import (
 from cervipath.cli.main import main
 from cervipath.domain.sign_out import TERM_OF_GRADE
 from cervipath.reports.grades.cases import gather_cases
-from cervipath.reports.grades.summary import URGENCY, Listing, SummaryRow
-from cervipath.reports.reviewed import Reviewed
+from cervipath.reports.grades.summary import SummaryRow
+from cervipath.review.slide import URGENCY
 from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import find_inputs
 from cohort_support import blanks, slide, table
 from patch_support import brightness_model
+from report_support import listed
 
 
 def cases(out):
@@ -206,7 +207,7 @@ def test_a_case_is_no_better_than_any_of_its_slides_or_reviews(pairs):
         SummaryRow(str(n), a, reviewed_grade=b, diagnosis=b and TERM_OF_GRADE[b].name, case="1")
         for n, (a, b) in enumerate(pairs)
     ]
-    case = gather_cases([Listing(row, Reviewed()) for row in rows])[0].row
+    case = gather_cases(listed(rows))[0].row
     seen = {grade for pair in pairs for grade in pair}
     assert case.grade == next(
         (g for g in ("HSIL", "Review", "LSIL", "No SIL", "Insufficient") if g in seen), None

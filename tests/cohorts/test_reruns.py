@@ -16,8 +16,8 @@ from cervipath import (
 )
 from cervipath.phantom.biopsy import make_biopsy
 from cervipath.reports.grades.slide_folder import SLIDE_FILES
-from cervipath.reports.review import read_review
 from cervipath.results.folder_names import folder_name
+from cervipath.review.old_formats import decisions_digest
 from cervipath.workflows.running import slide_in_run
 from cohort_support import blanks, contents, grades, run_toy, slide, table, tries
 from patch_support import brightness_model
@@ -149,7 +149,7 @@ def test_a_replaced_image_keeps_its_result_and_its_review(study, has_receipt):
 def test_a_stored_review_of_an_earlier_scan_stays_flagged_until_it_is_renewed(study):
     review, receipt = folder_of_a(study) / "review.json", folder_of_a(study) / "receipt.json"
     review.write_text(json.dumps({"decisions": [REVIEW]}))
-    digest = read_review(folder_of_a(study)).decisions_digest
+    digest = decisions_digest({"decisions": [REVIEW]})
     receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"outdated_review": digest}))
     for decisions, is_flagged in (([REVIEW], True), ([REVIEW, REVIEW], False)):
         review.write_text(json.dumps({"decisions": decisions}))

@@ -8,11 +8,11 @@ from browser_support import overflows
 from cervipath import evaluate, grade_cohort
 from cervipath.domain.assessment import Grade, Reason
 from cervipath.reports.grades.cohort import write_cohort, write_worklist
-from cervipath.reports.grades.slide_folder import show_review
-from cervipath.reports.grades.summary import Listing, SummaryRow
-from cervipath.reports.reviewed import Reviewed
+from cervipath.reports.grades.slide_folder import write_report
+from cervipath.reports.grades.summary import SummaryRow
 from cervipath.results.folder_names import folder_name
 from cohort_support import slide
+from report_support import listed
 
 REPORT = f"{folder_name('1_a.png')}/report.html"
 SIGNED = {"reviewer": "Dr Ünal", "time": "2026-03-01T09:30:00+01:00"}
@@ -42,7 +42,7 @@ def long_list(tmp_path):
         grade = Grade.HSIL if n % 2000 == 29 else Grade.NO_SIL
         made = {"classifier": "c", "classifier_sha256": "", "case": f"c{n // 4}", "folder": str(n)}
         rows.append(SummaryRow(f"lamé {n}", grade, n / 10000, 0, None, 0, 0, 0, 1, **made))
-    write_worklist(tmp_path, [Listing(row, Reviewed()) for row in sorted(rows, key=lambda row: row.urgency)])
+    write_worklist(tmp_path, listed(rows))
     return (tmp_path / "index.html").as_uri()
 
 
@@ -110,7 +110,7 @@ def test_the_cases_tab_marks_a_slide_by_its_diagnosis(page, write, tmp_path):
     decision = {"diagnosis": "HSIL (CIN2)", "automatic_grade": "No SIL", "comment": "", **SIGNED}
     (folder / "review.json").write_text(json.dumps({"format_version": 2, "decisions": [decision]}))
     (folder / "case.txt").write_text("7")
-    show_review(folder)
+    write_report(folder)
     write_cohort(tmp_path)
     page.goto((tmp_path / "index.html").as_uri())
     assert page.get_attribute("a.slide", "data-grade") == "HSIL" and "CIN2" in page.inner_text("a.slide")

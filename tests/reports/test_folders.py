@@ -15,9 +15,9 @@ from cervipath.domain.assessment import Grade, Reason
 from cervipath.domain.tissue import Tissue
 from cervipath.reports.grades.cohort import write_cohort
 from cervipath.reports.grades.loading import load_results
-from cervipath.reports.grades.slide_folder import write_failure
 from cervipath.results.folder_names import folder_name
 from cervipath.results.record import result_record
+from cervipath.results.slide_folder import write_failure
 from cervipath.support.errors import CervipathError
 
 
@@ -37,6 +37,7 @@ def test_a_slides_folder_holds_its_record_and_label_map(write, graded):
         "result.json",
         "objects.geojson",
         "labels.tif",
+        "pictures.zip",
         "report.html",
     }
     assert json.loads((folder / "result.json").read_bytes()) == result_record(result)

@@ -9,10 +9,10 @@ import shapely
 from cervipath import load_results
 from cervipath.domain.assessment import Profile, Reason
 from cervipath.reports.grades.chart import make_chart
-from cervipath.reports.grades.report import result_report
 from cervipath.reports.grades.slide_folder import write_slide_folder
 from cervipath.results.objects import result_objects
 from cervipath.slides.annotations import Annotation
+from report_support import result_report
 
 HSIL, REVIEW = Reason.ABOVE_LOWER_THIRD, Reason.NOT_BENIGN
 

@@ -13,10 +13,10 @@ from cervipath.domain.assessment import Grade, Guides, Piece, Profile, Reason
 from cervipath.domain.tissue import SKIPPED, Tissue
 from cervipath.grading.rule import grade_label_map
 from cervipath.reports.grades.chart import make_chart
-from cervipath.reports.grades.report import result_report
 from cervipath.results.pictures import map_picture, slide_picture
 from cervipath.results.windows import Window, tissue_groups, window_around
 from cervipath.slides.slide import ArraySlide
+from report_support import result_report
 
 
 def words(page):

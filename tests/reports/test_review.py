@@ -5,7 +5,7 @@ import pytest
 from cervipath import load_results
 from cervipath.domain.assessment import Reason
 from cervipath.reports.grades.cohort import write_cohort
-from cervipath.reports.grades.slide_folder import show_review
+from cervipath.reports.grades.slide_folder import write_report
 
 SIGNED = {"reviewer": "Dr Ünal", "time": "2026-03-01T09:30:00+01:00"}
 DISMISSAL = {"grade": "HSIL", "reason": "above lower third", "x_um": 300, "y_um": 400, **SIGNED}
@@ -14,7 +14,7 @@ DISMISSAL = {"grade": "HSIL", "reason": "above lower third", "x_um": 300, "y_um"
 def review(folder, grade, automatic, comment="", dismissed=()):
     decision = {"grade": grade, "automatic_grade": automatic, "comment": comment, **SIGNED}
     (folder / "review.json").write_text(json.dumps({"decisions": [decision], "dismissed": dismissed}))
-    show_review(folder)
+    write_report(folder)
     return (folder / "report.html").read_text("utf-8")
 
 

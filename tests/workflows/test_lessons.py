@@ -5,7 +5,7 @@ import shapely
 
 from cervipath.domain.diagnosis import Diagnosis
 from cervipath.domain.tissue import Tissue
-from cervipath.reports.review import parse_review
+from cervipath.review.log import parse_review
 from cervipath.tissue_maps.painted import TrainingImage
 from cervipath.workflows.lessons import ReviewedImage, with_lessons
 
@@ -53,7 +53,7 @@ def test_a_reclassification_teaches_its_own_cells_and_a_dismissal_nothing():
     cells = shapely.box(0, 0, 9, 9)
     mark = {"grade": "HSIL", "reason": "detached", "x_um": 1, "y_um": 1, "class_name": "Stroma", **SIGNED}
     marks = [
-        mark | {"action": each, "teachable": cells.__geo_interface__}
+        mark | {"action": each, "x_um": len(each), "teachable": cells.__geo_interface__}
         for each in ("reclassified", "dismissed")
     ]
     (taught,) = with_lessons([reviewed("a", marks=marks)])[0].annotations
