@@ -7,7 +7,7 @@ import pytest
 import shapely
 from PIL import Image
 
-from cervipath import grade_cohort, load_results
+from cervipath import grade_cohort, load_results, measure_cohort
 from cervipath.domain.assessment import Grade
 from cervipath.phantom.biopsy import make_biopsy
 from cervipath.reports.grades.cohort import write_cohort
@@ -86,3 +86,17 @@ def test_missed_hsil_makes_the_case_hsil_though_a_model_cleared_it(tmp_path):
     assert write_cohort(tmp_path / "out")[0].grade != "HSIL"
     case = load_results(tmp_path / "out").cases.iloc[0]
     assert list(case[["grade", "deep_margin", "ectocervical_margin"]]) == ["HSIL", "involved", "not assessed"]
+
+
+def test_outlined_ais_is_measured_to_its_margin_and_is_not_hsil(tmp_path):
+    make_biopsy(Grade.NO_SIL, 13, length_um=800).save(tmp_path / "1_a.tif", 1)
+    cut = shapely.LineString([(600, 0), (600, 900)])
+    drawn = [annotation(shapely.box(400, 400, 590, 600), "AIS"), annotation(cut, "Deep margin")]
+    write_geojson(tmp_path / "1_a.geojson", drawn)
+    measure_cohort(tmp_path / "1_a.tif", tmp_path / "out", case_pattern="^(.)_", workers=1)
+    case = load_results(tmp_path / "out").cases.iloc[0]
+    assert (case.grade, case.slides_with_hsil, case.margin_notes) == (
+        "Review",
+        0,
+        "Deep margin involved (AIS)",
+    )

@@ -5,12 +5,12 @@ While a folder has `failure.json`, nothing else in it is read as a result.
 
 import json
 import os
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
+from pydantic import TypeAdapter
 
 from cervipath.results.folder_names import RESULT_FILE
 from cervipath.results.record import FORMAT_VERSION, RESULT_VERSION, encodable
@@ -40,7 +40,7 @@ class Receipt:
     """These three are None until the slide has a result."""
     outdated_review: str | None = None
     """Of format 1: the digest of a review's decisions that were about an earlier scan."""
-    warnings: Sequence[str] = ()
+    warnings: tuple[str, ...] = ()
     """What its last run said, which a rerun that skips it repeats."""
     sample: str | None = None
     """The image's fingerprint as reviews have it, so that an import can tell a changed file."""
@@ -53,6 +53,9 @@ class Receipt:
     def is_void(self) -> bool:
         """The slide never had a result, and its file is not there."""
         return not self.source and self.is_gone
+
+
+_RECEIPT = TypeAdapter(Receipt)
 
 
 class Listed(NamedTuple):
@@ -75,10 +78,7 @@ def read_receipt(folder: Path) -> Receipt | None:
         fields = json.loads((folder / RECEIPT_FILE).read_bytes())
         if fields.pop("format_version") != FORMAT_VERSION:
             return None
-        prints = {name: Fingerprint(*fields[name]) for name in ("source", "outputs") if fields[name]}
-        receipt = Receipt(**fields | prints | {"warnings": tuple(fields.get("warnings", ()))})
-        texts = receipt.kind, receipt.slide, receipt.name, receipt.path, receipt.case or "", *receipt.warnings
-        return receipt if all(isinstance(each, str) for each in texts) else None
+        return _RECEIPT.validate_python(fields)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
 

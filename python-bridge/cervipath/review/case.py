@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from cervipath.domain.assessment import Grade
-from cervipath.domain.margins import Lesion, MarginStatus
+from cervipath.domain.margins import MarginStatus
 from cervipath.domain.sign_out import Terms
 from cervipath.review import text
 from cervipath.review.events import Diagnosed, Figures, Hold, Note, SignedSlide, SignOut
@@ -96,7 +96,7 @@ class CaseReview:
             for terms in (each.standing.terms, each.standing.diagnosis)
             if terms
         ]
-        added = [Grade.HSIL for each in self.slides if each.evidence.added_as(Lesion.HSIL)]
+        added = [each.added_grade for each in self.slides]
         grades = filter(None, [*said, *added, *(each.automatic_grade for each in self.slides)])
         worst = min(grades, key=URGENCY.index, default=None)
         is_unknown = any(each.is_only_measured and not each.standing.terms for each in self.slides)

@@ -98,7 +98,7 @@ def gather_evidence(
         return in_um(shapely.geometry.shape(geometry)) if geometry else None
 
     def features(kind: str) -> list[dict[str, Any]]:
-        every = objects["features"] if objects else ()
+        every = () if objects is None else objects["features"]
         return [each for each in every if each["properties"]["metadata"]["cervipath"] == kind]
 
     shapes = {

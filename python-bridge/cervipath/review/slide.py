@@ -80,10 +80,16 @@ class SlideReview:
 
     @property
     def grade(self) -> Grade | None:
-        """Returns the pathologist's, unless a later run has found worse. Added HSIL makes it HSIL."""
+        """Returns the pathologist's, unless a later run has found worse."""
         if (terms := self.standing.diagnosis) and self.stale != OVERTAKEN and not self.standing.hold:
             return terms.grade
-        return Grade.HSIL if self.evidence.added_as(Lesion.HSIL) else self.automatic_grade
+        return min(filter(None, (self.added_grade, self.automatic_grade)), key=URGENCY.index, default=None)
+
+    @property
+    def added_grade(self) -> Grade | None:
+        """Returns the least that the added lesions make it. AIS has no squamous grade, but is not benign."""
+        grades = (Grade.REVIEW if kind == Lesion.AIS else Grade.HSIL for kind, _ in self.evidence.added)
+        return min(grades, key=URGENCY.index, default=None)
 
     def rules_out(self, lesion: Lesion) -> bool:
         """Whether a diagnosis that still holds says that the slide has no such lesion."""

@@ -5,11 +5,12 @@ from typing import Any
 import shapely
 from pydantic import Field, field_validator
 
-from cervipath.domain.margins import Lesion
+from cervipath.review.drawn import added_lesion
 from cervipath.review.events import Automatic, Event
 from cervipath.review.evidence import Evidence
 from cervipath.review.folder import Scan
 from cervipath.review.form import Stored
+from cervipath.slides.annotations import Annotation
 from cervipath.support.documents import check_nesting
 
 
@@ -35,12 +36,13 @@ class MergeRequest(Stored):
 class SlideBrief(StoredReview):
     name: str
     automatic: Automatic | None = Field(default=None, description="Null with no result, or after a failure.")
-    has_missed_hsil: bool = False
+    drawn_classes: list[str] = Field(default=[], description="Of the user's annotations.")
 
     @property
     def evidence(self) -> Evidence:
         """A state needs to know only that a lesion was added, not where."""
-        return Evidence(added=[(Lesion.HSIL, shapely.Point())] * self.has_missed_hsil)
+        drawn = (Annotation(shapely.Point(), name) for name in self.drawn_classes)
+        return Evidence(added=[(lesion, each.geometry) for each in drawn if (lesion := added_lesion(each))])
 
 
 class CaseBrief(Stored):

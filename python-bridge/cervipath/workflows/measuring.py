@@ -8,6 +8,7 @@ from cervipath.domain.margins import is_missed_hsil
 from cervipath.domain.result import Method, SlideResult
 from cervipath.domain.tissue import Tissue
 from cervipath.grading.outlined import measure_map
+from cervipath.review.drawn import added_lesion
 from cervipath.slides.annotations import Annotation, annotation_file, read_annotations
 from cervipath.slides.opening import PathLike
 from cervipath.slides.slide import Slide
@@ -51,6 +52,8 @@ def measure_slide(
             draw(source, each, mapped.labels.shape, cell_um) for each in (outlines, anatomy)
         )
         found = measure_map(mapped.labels, cell_um, drawn, drawn_anatomy, mapped.unread)
+        if not found.is_graded:  # with no grade given, outlined AIS or carcinoma can belie none
+            unused = sorted_out(source, [each for each in annotations if not added_lesion(each)])[1]
         result = SlideResult(
             source.name,
             source.width,
