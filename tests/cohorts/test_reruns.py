@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import zlib
 
 import pytest
 from PIL import Image
@@ -146,6 +147,14 @@ def test_a_replaced_image_keeps_its_result_and_its_review(study, has_receipt):
     assert ["Dr A" in each for each in reports] == [False, True]
 
 
+def test_a_receipt_has_the_fingerprint_that_the_extension_makes(study):
+    image = (study / "in/a.png").read_bytes()
+    starts = ((len(image) - 4096) * index // 7 for index in range(8))
+    checksum = zlib.crc32(b"".join(image[start : start + 4096] for start in starts))
+    receipt = json.loads((folder_of_a(study) / "receipt.json").read_text())
+    assert receipt["sample"] == f"{len(image)}:{checksum} "
+
+
 def test_a_stored_review_of_an_earlier_scan_stays_flagged_until_it_is_renewed(study):
     review, receipt = folder_of_a(study) / "review.json", folder_of_a(study) / "receipt.json"
     review.write_text(json.dumps({"decisions": [REVIEW]}))
@@ -153,7 +162,8 @@ def test_a_stored_review_of_an_earlier_scan_stays_flagged_until_it_is_renewed(st
     receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"outdated_review": digest}))
     for decisions, is_flagged in (([REVIEW], True), ([REVIEW, REVIEW], False)):
         review.write_text(json.dumps({"decisions": decisions}))
-        assert grade_cohort("in", None, "out")[0].rescanned_since_review is is_flagged
+        row = next(each for each in grade_cohort("in", None, "out") if each.slide == "a.png")
+        assert (row.rescanned_since_review, row.diagnosis is None) == (is_flagged, is_flagged)
         assert ("an earlier scan" in (folder_of_a(study) / "report.html").read_text("utf-8")) is is_flagged
 
 

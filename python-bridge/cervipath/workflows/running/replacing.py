@@ -14,7 +14,7 @@ from cervipath.results.record import encodable
 from cervipath.results.slide_folder import read_record
 from cervipath.review.folder import REVIEW_FILE, REVIEW_FILES, review_digest
 from cervipath.support.errors import CervipathError
-from cervipath.support.files import write_atomically
+from cervipath.support.files import DiskFullError, write_atomically
 
 
 def keep_replaced(folder: Path, files: dict[str, Path], receipt: Receipt, staging: Path) -> str:
@@ -54,5 +54,9 @@ def _copy(files: dict[str, Path], kept: Path, receipt: Receipt, name: str) -> No
         kept, replace(receipt, slide=name, name=name, path="", relative_path="", outputs=None, warnings=())
     )
     add_warning(kept, f"Another image is now {receipt.slide}. To drop this result, delete its folder.")
-    with suppress(CervipathError):  # a damaged result is kept as it is
+    try:
         write_report(kept, Place(kept.name, receipt.case))
+    except DiskFullError:
+        raise
+    except CervipathError:
+        pass  # a damaged result is kept as it is
