@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from cervipath.reports.receipts import listed_folders, read_listed
+from cervipath.results.receipts import listed_folders, read_listed
 from cervipath.slides.inputs import find_inputs
 from cervipath.support.threads import usable_cores
 from cervipath.workflows.running.job import CohortJob, Resources
@@ -74,7 +74,8 @@ def is_alive(pid):
 
 
 def start_python(code, *arguments, **options):
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    paths = filter(None, (str(Path(__file__).parent), os.environ.get("PYTHONPATH")))
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], env=environment, **options)
 
 

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import zlib
 
 import pytest
 from PIL import Image
@@ -15,9 +16,9 @@ from cervipath import (
     train_classifier,
 )
 from cervipath.phantom.biopsy import make_biopsy
-from cervipath.reports.folder_names import folder_name
-from cervipath.reports.review import read_review
-from cervipath.reports.slide_folder import SLIDE_FILES
+from cervipath.reports.grades.slide_folder import SLIDE_FILES
+from cervipath.results.folder_names import folder_name
+from cervipath.review.old_formats import decisions_digest
 from cervipath.workflows.running import slide_in_run
 from cohort_support import blanks, contents, grades, run_toy, slide, table, tries
 from patch_support import brightness_model
@@ -146,14 +147,23 @@ def test_a_replaced_image_keeps_its_result_and_its_review(study, has_receipt):
     assert ["Dr A" in each for each in reports] == [False, True]
 
 
+def test_a_receipt_has_the_fingerprint_that_the_extension_makes(study):
+    image = (study / "in/a.png").read_bytes()
+    starts = ((len(image) - 4096) * index // 7 for index in range(8))
+    checksum = zlib.crc32(b"".join(image[start : start + 4096] for start in starts))
+    receipt = json.loads((folder_of_a(study) / "receipt.json").read_text())
+    assert receipt["sample"] == f"{len(image)}:{checksum} "
+
+
 def test_a_stored_review_of_an_earlier_scan_stays_flagged_until_it_is_renewed(study):
     review, receipt = folder_of_a(study) / "review.json", folder_of_a(study) / "receipt.json"
     review.write_text(json.dumps({"decisions": [REVIEW]}))
-    digest = read_review(folder_of_a(study)).decisions_digest
+    digest = decisions_digest({"decisions": [REVIEW]})
     receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"outdated_review": digest}))
     for decisions, is_flagged in (([REVIEW], True), ([REVIEW, REVIEW], False)):
         review.write_text(json.dumps({"decisions": decisions}))
-        assert grade_cohort("in", None, "out")[0].rescanned_since_review is is_flagged
+        row = next(each for each in grade_cohort("in", None, "out") if each.slide == "a.png")
+        assert (row.rescanned_since_review, row.diagnosis is None) == (is_flagged, is_flagged)
         assert ("an earlier scan" in (folder_of_a(study) / "report.html").read_text("utf-8")) is is_flagged
 
 
