@@ -2,8 +2,8 @@
 //
 //   QuPath script train_network.groovy --args PROJECT [--args STEPS]
 //
-// It continues from the project's chosen network, if there is one. The new network is chosen unless it misses HSIL that the
-// old model finds, or knows fewer slides. In the script editor, open the project and choose Run (not Run for project).
+// It continues from the project's chosen network, if there is one. The new network is chosen unless the engine objects or
+// doubts a diagnosis, which is then printed. In the script editor, open the project and choose Run (not Run for project).
 import qupath.ext.cervipath.Cervipath
 
 if (args && (args.size() > 2 || args.size() == 2 && !(args[1] ==~ /[1-9]\d{0,5}/))) {

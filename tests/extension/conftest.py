@@ -15,7 +15,13 @@ ROOT = Path(__file__).parents[2]
 _PREAMBLE = """
 import qupath.ext.cervipath.Cervipath
 import qupath.ext.cervipath.bridge.*
-import qupath.ext.cervipath.core.*
+import qupath.ext.cervipath.core.cases.*
+import qupath.ext.cervipath.core.engine.*
+import qupath.ext.cervipath.core.exchange.*
+import qupath.ext.cervipath.core.images.*
+import qupath.ext.cervipath.core.results.*
+import qupath.ext.cervipath.core.review.*
+import qupath.ext.cervipath.core.teaching.*
 
 def cervipath = Cervipath.open(args[0])
 def project = cervipath.images().project()

@@ -60,14 +60,14 @@ def test_deleting_a_finding_with_qupaths_own_tools_reaches_the_review(on_project
         def finding = Finding.all(data)[0]
         def action = {
             assert reviewer.follow(entry, data, run)
-            SlideFolder.of(entry).review().markOf(finding).get().action()
+            Marks.known(SlideFolder.of(entry)).get().of(finding).get().action()
         }
         data.hierarchy.removeObject(finding.object(), true)
-        assert action() == Review.Action.DELETED
+        assert action() == Mark.Action.DELETED
         data.hierarchy.addObject(finding.object())
-        assert action() == Review.Action.SEEN
+        assert action() == Mark.Action.SEEN
         finding.object().pathClass = getPathClass('Stroma')
-        assert action() == Review.Action.RECLASSIFIED
+        assert action() == Mark.Action.RECLASSIFIED
         cervipath.exportResults(args[1])
         """,
         tmp_path / "out",

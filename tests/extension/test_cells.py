@@ -5,7 +5,7 @@ from patch_support import save
 
 _LOOK = """
 import qupath.ext.cervipath.Cervipath
-import qupath.ext.cervipath.core.*
+import qupath.ext.cervipath.core.cells.*
 
 def cervipath = Cervipath.open(args[0])
 def data = cervipath.entry('a.png').readImageData()

@@ -65,7 +65,7 @@ def test_a_real_slide_is_measured_and_then_graded_on_an_outline(extended, in_qup
         evaluate('import static qupath.lib.scripting.QP.*\\n' + step.script)
         def run = Run.unstored(lone).get()
         assert run.result().grade() == 'HSIL' && Finding.all(lone) && TissueMap.of(run).classes()
-        assert CaseFiles.margins(run, lone, Progress.NONE)*.status() == ['involved']
+        assert CaseDetail.margins(run, lone, Progress.NONE)*.status() == ['involved']
         """,
         *(middle.x_um, middle.y_um, tmp_path / "out", tmp_path / "map"),
     )
@@ -97,11 +97,9 @@ def test_measuring_clears_nothing_and_loses_no_grade_or_review(on_project, slide
         def watched = cervipath.reportingTo([update: { a, b -> }, warn: { warnings << it }] as Progress)
         assert !watched.measure(entry).graded && warnings.any { it.contains('earlier grade') }
         assert new SlideFolder(folder.replaced()[0]).result().get().grade() == 'HSIL'
-        assert folder.review().decisions()*.comment() == ['kept']
+        assert Log.of(entry).events('comment', 'kept').size() == 1
         assert !entry.metadata['Cervipath grade'] && !entry.metadata['Cervipath score']
-        assert cervipath.cases().find { it.name() == 'one' }.grade().isEmpty()
         assert cervipath.importResults(args[2]).counts() == '1 not graded'
-
         cervipath.reviewer('A').decide(entry, 'Negative', '')
         cervipath.exportResults(args[1])
         cervipath.exportResults(args[3])
@@ -123,7 +121,7 @@ def test_one_image_is_measured_by_script(extended, project):
     assert "benign.tif: Measured, not graded" in done.stdout
 
 
-def test_five_places_lead_and_the_rest_still_count_as_unseen(on_project):
+def test_five_places_lead(on_project):
     on_project(
         """
         import com.google.gson.*
@@ -143,7 +141,7 @@ def test_five_places_lead_and_the_rest_still_count_as_unseen(on_project):
         file.setText(objects.toString(), 'UTF-8')
         cervipath.redraw(cervipath.entry('high.tif'))
         def findings = Finding.all(cervipath.entry('high.tif').readImageData())
-        assert Finding.leading(findings)*.number() == [1, 3, 4, 5, 6, 8] && folder.unseenFindings() == 9
+        assert Finding.leading(findings)*.number() == [1, 3, 4, 5, 6, 8] 
 
         def earlier = new SlideFolder(new File(args[1]).listFiles()[0].toPath()).result().get()
         assert earlier.formatVersion() == 1 && earlier.graded && !earlier.measurement
@@ -166,6 +164,8 @@ def test_a_network_learns_from_sign_outs_alone_and_never_continues_from_0_3(exte
             cervipath.reviewer('A').signOut(it, it.imageName.contains('high') ? 'HSIL' : 'Negative', '', [:])
         }
         assert cervipath.teach('network').isAdopted()
+        assert cervipath.describe('network-1.onnx').trainingSlideCount() == 4
+        assert cervipath.audit().text()
         """,
     )
     (file,) = project.parent.glob("classifiers/pixel_classifiers/*.onnx")

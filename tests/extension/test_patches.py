@@ -7,7 +7,7 @@ from patch_support import brightness_model, save, strip
 
 _LOOK = """
 import qupath.ext.cervipath.Cervipath
-import qupath.ext.cervipath.core.*
+import qupath.ext.cervipath.core.patches.*
 import qupath.lib.objects.PathObjects
 import qupath.lib.roi.ROIs
 

@@ -12,26 +12,27 @@ import qupath.ext.cervipath.bridge.Bridge;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Classifier;
 import qupath.ext.cervipath.bridge.Progress;
-import qupath.ext.cervipath.core.Batch;
-import qupath.ext.cervipath.core.BridgeClassifier;
-import qupath.ext.cervipath.core.CaseFiles;
-import qupath.ext.cervipath.core.CaseStatus;
-import qupath.ext.cervipath.core.Cases;
-import qupath.ext.cervipath.core.CellDetector;
-import qupath.ext.cervipath.core.Engine;
-import qupath.ext.cervipath.core.Exporter;
-import qupath.ext.cervipath.core.Grader;
-import qupath.ext.cervipath.core.Importer;
-import qupath.ext.cervipath.core.Measurer;
-import qupath.ext.cervipath.core.Models;
-import qupath.ext.cervipath.core.PatchScorer;
-import qupath.ext.cervipath.core.ProjectImages;
-import qupath.ext.cervipath.core.Result;
-import qupath.ext.cervipath.core.Reviewer;
-import qupath.ext.cervipath.core.Run;
-import qupath.ext.cervipath.core.Teaching;
-import qupath.ext.cervipath.core.Trainer;
-import qupath.ext.cervipath.core.Workspace;
+import qupath.ext.cervipath.core.cases.CaseDetail;
+import qupath.ext.cervipath.core.cases.CaseStatus;
+import qupath.ext.cervipath.core.cases.Cases;
+import qupath.ext.cervipath.core.cells.CellDetector;
+import qupath.ext.cervipath.core.engine.Engine;
+import qupath.ext.cervipath.core.exchange.Exporter;
+import qupath.ext.cervipath.core.exchange.Importer;
+import qupath.ext.cervipath.core.grading.BridgeClassifier;
+import qupath.ext.cervipath.core.grading.Grader;
+import qupath.ext.cervipath.core.grading.Measurer;
+import qupath.ext.cervipath.core.images.ProjectImages;
+import qupath.ext.cervipath.core.images.Workspace;
+import qupath.ext.cervipath.core.patches.PatchScorer;
+import qupath.ext.cervipath.core.results.Batch;
+import qupath.ext.cervipath.core.results.Result;
+import qupath.ext.cervipath.core.results.Run;
+import qupath.ext.cervipath.core.review.Reviewer;
+import qupath.ext.cervipath.core.teaching.Audit;
+import qupath.ext.cervipath.core.teaching.Models;
+import qupath.ext.cervipath.core.teaching.Teaching;
+import qupath.ext.cervipath.core.teaching.Trainer;
 import qupath.lib.images.ImageData;
 import qupath.lib.projects.Project;
 import qupath.lib.projects.ProjectIO;
@@ -126,7 +127,22 @@ public final class Cervipath {
     }
 
     public Teaching teach(String recipe, int classes, Integer steps) {
-        return new Trainer(images, progress).teach(recipe, classes, steps);
+        return teach(recipe, classes, steps, false);
+    }
+
+    /** Trusting the diagnoses, it learns even those that look swapped. */
+    public Teaching teach(String recipe, int classes, Integer steps, boolean trustsDiagnoses) {
+        return new Trainer(images, progress).teach(recipe, classes, steps, trustsDiagnoses);
+    }
+
+    /** The automatic grades against the project's sign-outs. */
+    public Audit audit() {
+        return Audit.of(images, progress);
+    }
+
+    /** Saves and chooses a copy of the chosen model whose threshold the sign-outs have set. Returns its name. */
+    public String calibrate() {
+        return Audit.calibrate(images, progress);
     }
 
     public Models models() {
@@ -150,18 +166,22 @@ public final class Cervipath {
 
     /** By a metadata key, or by a regular expression for the names. The other is empty; with both empty, the usual keys. */
     public List<CaseStatus> groupCases(String key, String pattern) {
-        return new Cases(images).groupBy(key, pattern, progress).list();
+        return new Cases(images).groupBy(key, pattern, progress).current(progress).list();
+    }
+
+    /** The text, sign-outs, private notes and margins of the entry's case. */
+    public CaseDetail caseDetail(ProjectImageEntry<BufferedImage> entry) {
+        return CaseDetail.of(images, new Cases(images).grouped(progress).of(entry), progress);
     }
 
     /** Each margin that is drawn on a graded image. */
-    public List<CaseFiles.Margin> margins(ProjectImageEntry<BufferedImage> entry) {
-        return CaseFiles.of(images, List.of(entry), false, progress).margins(entry);
+    public List<CaseDetail.Margin> margins(ProjectImageEntry<BufferedImage> entry) {
+        return caseDetail(entry).margins(entry);
     }
 
-    /** For the laboratory's system. */
+    /** For the laboratory's system: as it was signed or, before that, marked as automatic. */
     public String caseText(ProjectImageEntry<BufferedImage> entry) {
-        var entries = new Cases(images).current(progress).of(entry).entries();
-        return CaseFiles.of(images, entries, false, progress).summary().text();
+        return caseDetail(entry).text();
     }
 
     public Path caseReport(ProjectImageEntry<BufferedImage> entry) {
@@ -223,7 +243,7 @@ public final class Cervipath {
 
     /** Draws an image's latest results again if it lacks them, as when it was closed without saving. */
     public void redraw(ProjectImageEntry<BufferedImage> entry) {
-        Run.redraw(images, entry);
+        Run.showMarks(images, entry, progress);
     }
 
     /** For scoring images with a file from {@code cervipath patches export}. */
@@ -242,11 +262,11 @@ public final class Cervipath {
 
     /** Puts the results of {@code cervipath grade} on the project's images, and saves them. */
     public Batch importResults(String folder) {
-        return new Importer(images, Path.of(folder)).importAll(progress);
+        return new Importer(images, Path.of(folder), progress).importAll();
     }
 
     public Result importResults(ImageData<BufferedImage> image, String folder) {
-        return new Importer(images, Path.of(folder)).importOnto(required(image));
+        return new Importer(images, Path.of(folder), progress).importOnto(required(image));
     }
 
     /** Writes {@code summary.csv} and each slide's folder, with the reviews. Returns {@code index.html}. */

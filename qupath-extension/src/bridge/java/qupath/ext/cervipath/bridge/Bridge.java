@@ -4,6 +4,7 @@ import com.google.gson.JsonElement;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,11 +16,10 @@ import java.util.function.Supplier;
 /** The Python engine. It starts on first use, and again on the next use if it has died or the Python has changed. */
 public final class Bridge implements AutoCloseable {
 
-    /** The annotations are GeoJSON features. The review and the share of tissue that was read may be null. */
-    public record Annotated(
-            PixelSource image, JsonElement annotations, String patient, JsonElement review, Double assessedShare) {
+    /** The annotations are GeoJSON features. What else is known of the image, such as its review, goes by the engine's names. */
+    public record Annotated(PixelSource image, JsonElement annotations, Map<String, Object> known) {
         public Annotated(PixelSource image, JsonElement annotations) {
-            this(image, annotations, "", null, null);
+            this(image, annotations, Map.of());
         }
     }
 
@@ -33,13 +33,6 @@ public final class Bridge implements AutoCloseable {
     }
 
     public record NamedImage(String name, String path, Map<String, String> metadata) {}
-
-    private record Described(
-            PixelSource.Description image,
-            JsonElement annotations,
-            String patient,
-            JsonElement review,
-            Double assessedShare) {}
 
     /** A rectangle of the grid whose spacing is the classifier's cell size. */
     public record CellRectangle(int x, int y, int width, int height) {}
@@ -98,8 +91,10 @@ public final class Bridge implements AutoCloseable {
     }
 
     /** The files {@code model} and {@code comparison.json}. The current classifier may be null. */
-    public Map<String, byte[]> teach(List<Annotated> images, Method method, Classifier current, Progress progress) {
+    public Map<String, byte[]> teach(
+            List<Annotated> images, Method method, Classifier current, boolean trustsDiagnoses, Progress progress) {
         var request = trainingRequest(images, method);
+        request.put("trust_diagnoses", trustsDiagnoses);
         if (current != null) {
             request.put("current", current.facts().sha256());
         }
@@ -123,6 +118,25 @@ public final class Bridge implements AutoCloseable {
     /** The folders of one case's slides, brought up to date, with the case's report and {@code case.json}. */
     public Map<String, byte[]> caseFolders(Map<String, byte[]> folders, Progress progress) {
         return exchange("/results/case", folders, progress);
+    }
+
+    /** The answer of a review route that takes JSON. */
+    public <T> T review(String route, Object request, Class<T> answer, Progress progress) {
+        var body = Json.write(request);
+        return call(progress, connection -> Json.read(connection.send("POST", "/review/" + route, Connection.JSON, body), answer));
+    }
+
+    /** The answer of one that takes the folders of a case's slides. */
+    public <T> T reviewFolders(String route, Map<String, byte[]> folders, Class<T> answer, Progress progress) {
+        var body = Archive.pack(folders);
+        return call(progress, connection -> Json.read(connection.send("POST", "/review/" + route, Connection.ZIP, body), answer));
+    }
+
+    /** The content of the classifier's file, with the threshold that these cases' sign-outs give. */
+    public byte[] calibrate(Classifier classifier, Map<String, Object> cases, Progress progress) {
+        var request = new HashMap<>(cases);
+        request.put("classifier", classifier.facts().sha256());
+        return using(classifier, progress, connection -> connection.send("POST", "/review/calibrate", Connection.JSON, Json.write(request)));
     }
 
     /** The table and the page that list these slides' folders. */
@@ -183,11 +197,13 @@ public final class Bridge implements AutoCloseable {
         return request;
     }
 
-    private static List<Described> described(List<Annotated> images) {
-        return images.stream()
-                .map(each -> new Described(
-                        each.image().describe(), each.annotations(), each.patient(), each.review(), each.assessedShare()))
-                .toList();
+    private static List<Map<String, Object>> described(List<Annotated> images) {
+        var all = new ArrayList<Map<String, Object>>();
+        for (var each : images) {
+            all.add(new TreeMap<>(each.known()));
+            all.getLast().putAll(Map.of("image", each.image().describe(), "annotations", each.annotations()));
+        }
+        return all;
     }
 
     private static List<PixelSource> pixels(List<Annotated> images) {
@@ -203,22 +219,24 @@ public final class Bridge implements AutoCloseable {
 
     private Map<String, byte[]> exchange(String path, Map<String, byte[]> files, Progress progress) {
         return Archive.unpack(
-                call(progress, connection -> connection.send("POST", path, "application/zip", Archive.pack(files))));
+                call(progress, connection -> connection.send("POST", path, Connection.ZIP, Archive.pack(files))));
     }
 
     private byte[] run(
             String kind, Object request, Classifier classifier, List<PixelSource> images, Progress progress) {
+        return using(classifier, progress, connection -> Job.run(connection, kind, request, images, progress));
+    }
+
+    /** Uploads the classifier again if the engine has dropped it. */
+    private byte[] using(Classifier classifier, Progress progress, Call<byte[]> work) {
         return call(progress, connection -> {
             try {
-                return Job.run(connection, kind, request, images, progress);
+                return work.on(connection);
             } catch (Connection.ModelGone gone) {
-                if (!upload(connection, classifier.file())
-                        .facts()
-                        .sha256()
-                        .equals(classifier.facts().sha256())) {
+                if (!upload(connection, classifier.file()).facts().sha256().equals(classifier.facts().sha256())) {
                     throw new CervipathException("error.classifier.changed", classifier.file());
                 }
-                return Job.run(connection, kind, request, images, progress);
+                return work.on(connection);
             }
         });
     }

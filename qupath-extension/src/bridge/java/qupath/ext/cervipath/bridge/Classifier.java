@@ -8,12 +8,13 @@ public record Classifier(Path file, Facts facts) {
 
     public record TissueClass(String name, List<Integer> color, Double heldOutAccuracy) {}
 
-    /** The training slides are null if the file does not say, and so is {@code cannotGrade} if it can. */
+    /** The training slides and their count are null if the file does not say, and so is {@code cannotGrade} if it can. */
     public record Facts(
             String sha256,
             List<TissueClass> classes,
             double cellSizeUm,
             List<String> trainingSlides,
+            Integer trainingSlideCount,
             boolean needsNotes,
             String cannotGrade,
             String recipe,
@@ -21,6 +22,6 @@ public record Classifier(Path file, Facts facts) {
             double operatingPoint,
             HeldOut heldOut) {}
 
-    /** The patients that set the operating point, and how they fare at it. */
-    public record HeldOut(int highGrade, int highGradeFlagged, int benign, int benignCleared) {}
+    /** How patients fare at the operating point: its own training cases if they are remembered, and else ones left out. */
+    public record HeldOut(boolean isRemembered, int highGrade, int highGradeFlagged, int benign, int benignCleared) {}
 }

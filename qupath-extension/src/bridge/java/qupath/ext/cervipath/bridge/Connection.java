@@ -13,6 +13,7 @@ import java.net.URLEncoder;
 final class Connection {
 
     static final String JSON = "application/json";
+    static final String ZIP = "application/zip";
     static final String BYTES = "application/octet-stream";
     private static final int PATIENCE_MS = 600_000;
 

@@ -1,6 +1,5 @@
 package qupath.ext.cervipath.ui;
 
-import java.awt.image.BufferedImage;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -22,19 +21,16 @@ import javafx.scene.input.KeyCode;
 import javafx.scene.layout.FlowPane;
 import javafx.scene.layout.VBox;
 import qupath.ext.cervipath.Cervipath;
-import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.Batch;
-import qupath.ext.cervipath.core.CaseStatus;
-import qupath.ext.cervipath.core.Cases;
-import qupath.ext.cervipath.core.Diagnosis;
-import qupath.ext.cervipath.core.Engine;
-import qupath.ext.cervipath.core.Exporter;
-import qupath.ext.cervipath.core.Grade;
-import qupath.ext.cervipath.core.Scan;
-import qupath.ext.cervipath.core.SlideStatus;
+import qupath.ext.cervipath.core.cases.CaseStatus;
+import qupath.ext.cervipath.core.cases.Cases;
+import qupath.ext.cervipath.core.cases.SlideStatus;
+import qupath.ext.cervipath.core.engine.Engine;
+import qupath.ext.cervipath.core.exchange.Exporter;
+import qupath.ext.cervipath.core.results.Batch;
+import qupath.ext.cervipath.core.results.Grade;
+import qupath.ext.cervipath.core.review.Diagnosis;
 import qupath.fx.dialogs.FileChoosers;
-import qupath.lib.projects.Project;
 import qupath.lib.projects.ProjectImageEntry;
 
 /** The worklist: grade what is new, and pick a case. */
@@ -51,7 +47,6 @@ final class CasesView {
     private final CheckBox openOnly = Controls.named(new CheckBox(), "cases.open");
     private final Label counts = Controls.wrapped("", "hint");
     private List<CaseStatus> all = List.of();
-    private Project<BufferedImage> checked;
     private boolean isGrouping;
 
     CasesView(Session session, ObservableValue<Boolean> isShowing, Runnable onOpen) {
@@ -74,13 +69,14 @@ final class CasesView {
                 2,
                 Controls.link("cases.group", this::group),
                 Controls.link("export", this::export),
-                Controls.link("evaluate", this::evaluate));
+                Controls.link("evaluate", this::evaluate),
+                Controls.link("audit", () -> AuditDialog.open(session)));
         links.disableProperty().bind(session.status.busy);
         search.textProperty().subscribe(this::filter);
         openOnly.selectedProperty().subscribe(this::filter);
         node = Controls.column("step", noModel, grading, Controls.row(search, openOnly), list, counts, links);
         session.onRefresh(() -> {
-            checkScans();
+
             if (isShowing.getValue()) {
                 refresh();
             }
@@ -93,7 +89,7 @@ final class CasesView {
         refresh();
         var next = Stream.concat(list.getItems().stream(), all.stream())
                 .filter(each -> each.state() != CaseStatus.State.SIGNED_OUT && !each.entries().contains(entry))
-                .min(Comparator.comparing(each -> each.diagnosis().filter(said -> !said.isFinal()).isPresent()));
+                .min(Comparator.comparing(each -> each.answer().isHeld()));
         next.ifPresent(this::open);
         return next.isPresent();
     }
@@ -160,39 +156,26 @@ final class CasesView {
     private static Node line(CaseStatus each) {
         boolean isMeasured = each.slides().stream().anyMatch(SlideStatus::isMeasuredOnly);
         var grade = each.grade().map(Grade::toString).orElse(Text.of(isMeasured ? "slide.measured" : "slide.ungraded"));
-        var lead = each.diagnosis().map(Diagnosis::name).orElse(grade);
-        var color = each.diagnosis().map(Diagnosis::grade).or(each::grade).map(Grade::color).orElse(NO_GRADE_COLOR);
+        var lead = each.diagnosis().orElse(grade);
+        var color = each.diagnosis().map(Diagnosis::colorOf).or(() -> each.grade().map(Grade::color)).orElse(NO_GRADE_COLOR);
         var notes = new ArrayList<>(List.of(each.state().toString(), Text.counted("cases.slides", each.slides().size())));
+        if (each.answer().isAmended()) {
+            notes.add(Text.of("cases.amended"));
+        }
         if (each.diagnosis().isPresent()) {
-            notes.add(each.grade().isPresent() ? Text.of("cases.graded", grade) : grade.toLowerCase(Locale.ROOT));
+            var automatic = each.slides().stream().map(SlideStatus::automatic).filter(Objects::nonNull).min(Comparator.naturalOrder());
+            automatic.ifPresent(worst -> notes.add(Text.of("cases.graded", worst)));
+        }
+        if (each.slides().stream().anyMatch(SlideStatus::hasLostReview)) {
+            notes.add(Text.of("cases.lost"));
         }
         if (each.notGraded() > 0 && each.grade().isPresent()) {
             notes.add(Text.of("cases.incomplete", each.notGraded()));
         }
-        if (each.slides().stream().anyMatch(SlideStatus::isStale)) {
+        if (each.answer().reviewAgain() != null) {
             notes.add(Text.of("cases.stale"));
         }
         return Controls.twoLines(Controls.line(color, each.name(), lead), String.join(" · ", notes));
-    }
-
-    /** Once for each project, and off the window's thread, since it reads a little of every slide. */
-    private void checkScans() {
-        var project = session.project().orElse(null);
-        if (project != null && project != checked) {
-            checked = project;
-            session.quietly(
-                    api -> {
-                        for (var entry : api.images().entries()) {
-                            try {
-                                Scan.check(api.images(), entry);
-                            } catch (CervipathException damaged) {
-                                // The review says so when the image is opened.
-                            }
-                        }
-                        return api;
-                    },
-                    done -> {});
-        }
     }
 
     private void refresh() {

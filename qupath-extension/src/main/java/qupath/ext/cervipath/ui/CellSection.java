@@ -4,7 +4,7 @@ import java.io.File;
 import javafx.scene.control.Label;
 import javafx.scene.control.TitledPane;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.CellResult;
+import qupath.ext.cervipath.core.cells.CellResult;
 
 /** Pap smears: find the cells, and go through the most suspicious. */
 final class CellSection {

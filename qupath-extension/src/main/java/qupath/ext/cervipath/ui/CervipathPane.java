@@ -1,17 +1,13 @@
 package qupath.ext.cervipath.ui;
 
-import java.util.Locale;
 import javafx.scene.Node;
-import javafx.scene.control.ComboBoxBase;
 import javafx.scene.control.ScrollPane;
 import javafx.scene.control.Tab;
 import javafx.scene.control.TabPane;
-import javafx.scene.control.TextInputControl;
-import javafx.scene.input.KeyEvent;
 import javafx.scene.layout.BorderPane;
 import javafx.scene.layout.VBox;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.Workspace;
+import qupath.ext.cervipath.core.images.Workspace;
 import qupath.fx.utils.FXUtils;
 import qupath.lib.gui.QuPathGUI;
 
@@ -32,10 +28,13 @@ public final class CervipathPane {
     public CervipathPane(QuPathGUI qupath) {
         session = new Session(qupath);
         var overlay = new ResultOverlay(session);
-        var isTeaching = tab.selectedProperty().and(teachTab.selectedProperty());
+        // An undocked tab is never the selected one.
+        var isShowing = tab.selectedProperty().or(tab.tabPaneProperty().isNull());
+        var isTeaching = isShowing.and(teachTab.selectedProperty());
         overlay.suggesting.bind(isTeaching);
-        cases = new CasesView(session, tab.selectedProperty().and(casesTab.selectedProperty()), this::beginReview);
-        review = new ReviewView(session, overlay, cases::openNext);
+        cases = new CasesView(session, isShowing.and(casesTab.selectedProperty()), this::beginReview);
+        review = new ReviewView(session, overlay, isShowing, cases::openNext);
+        StateKeeper.start(session);
         cells = new CellSection(session);
         casesTab.setContent(scrolling(cases.node));
         reviewTab.setContent(scrolling(review.node));
@@ -55,15 +54,15 @@ public final class CervipathPane {
         Controls.showWhen(start, qupath.projectProperty().isNull());
         var measure = new MeasureSection(session, overlay, review.margins.text(), () -> tabs.getSelectionModel().select(reviewTab));
         var root = new BorderPane(tabs, new VBox(measure.node, start), null, new VBox(session.teaching.node, session.status.node), null);
-        root.getStylesheets().add(CervipathPane.class.getResource("pane.css").toExternalForm());
-        root.getStyleClass().add("cervipath");
+        Controls.style(root);
         tab.setContent(root);
         // Beside the project list, since a narrow window hides the last tabs.
         qupath.getAnalysisTabPane().getTabs().add(1, tab);
         FXUtils.makeTabUndockable(tab);
-        tab.selectedProperty().subscribe(selected -> session.refresh());
-        root.addEventFilter(KeyEvent.ANY, this::onKey);
-        qupath.getStage().getScene().addEventFilter(KeyEvent.ANY, this::onKey);
+        isShowing.subscribe(shown -> session.refresh());
+        // As after images are added in one of QuPath's dialogs.
+        qupath.getStage().focusedProperty().subscribe(session::refresh);
+        ReviewKeys.install(session, root, isShowing.and(reviewTab.selectedProperty()), review.findings);
     }
 
     private static ScrollPane scrolling(Node content) {
@@ -77,27 +76,6 @@ public final class CervipathPane {
     private void beginReview() {
         tabs.getSelectionModel().select(reviewTab);
         review.findings.startAtFirst();
-    }
-
-    /** The review's keys work while it is on show, wherever the pointer is, except in a field or a drop-down list. */
-    private void onKey(KeyEvent event) {
-        boolean isShowing = reviewTab.isSelected() && (tab.isSelected() || tab.getTabPane() == null);
-        if (!isShowing
-                || event.isShortcutDown()
-                || event.isAltDown()
-                || event.getTarget() instanceof TextInputControl
-                || event.getTarget() instanceof ComboBoxBase<?> box && box.isShowing()) {
-            return;
-        }
-        // The character, since a key's code depends on the keyboard's layout.
-        var key = event.getEventType() == KeyEvent.KEY_TYPED ? event.getCharacter() : event.getText();
-        var action = review.findings.actionOf(key.toLowerCase(Locale.ROOT));
-        if (action != null) {
-            event.consume();
-            if (event.getEventType() == KeyEvent.KEY_TYPED) {
-                session.status.attempt(action);
-            }
-        }
     }
 
     public Workspace workspace() {

@@ -1,9 +1,11 @@
 package qupath.ext.cervipath.ui;
 
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import javafx.beans.binding.Bindings;
 import javafx.beans.value.ObservableValue;
 import javafx.collections.FXCollections;
@@ -18,9 +20,12 @@ import javafx.scene.control.Labeled;
 import javafx.scene.control.ListCell;
 import javafx.scene.control.ListView;
 import javafx.scene.control.MenuItem;
+import javafx.scene.control.TextArea;
 import javafx.scene.control.TextField;
 import javafx.scene.control.TitledPane;
 import javafx.scene.control.Tooltip;
+import javafx.scene.input.Clipboard;
+import javafx.scene.input.ClipboardContent;
 import javafx.scene.input.KeyCode;
 import javafx.scene.layout.HBox;
 import javafx.scene.layout.Priority;
@@ -64,6 +69,51 @@ final class Controls {
         control.setTooltip(tooltip(Text.of(key + ".help")));
         control.setMinWidth(Region.USE_PREF_SIZE);
         return control;
+    }
+
+    static void style(Region root) {
+        root.getStylesheets().add(Controls.class.getResource("pane.css").toExternalForm());
+        root.getStyleClass().add("cervipath");
+    }
+
+    static TextArea area(String key, int rows) {
+        var area = new TextArea();
+        area.setId(key.replace('.', '-'));
+        area.setPromptText(Text.of(key));
+        area.setPrefRowCount(rows);
+        area.setWrapText(true);
+        area.setMinHeight(Region.USE_PREF_SIZE);
+        return area;
+    }
+
+    /** A choice that may be left open. Its text has a place for the value. */
+    static ComboBox<String> optional(String key, List<String> values, String value) {
+        var box = choice(key, Stream.concat(Stream.of(""), values.stream()).toList(), each -> Text.of(key, each.isEmpty() ? "–" : each));
+        box.setValue(Objects.requireNonNullElse(value, ""));
+        return box;
+    }
+
+    /** Null if it is left open. */
+    static String chosen(ComboBox<String> box) {
+        return box.getValue() == null || box.getValue().isEmpty() ? null : box.getValue();
+    }
+
+    /** A field with suggestions. Its editor has the text. */
+    static ComboBox<String> suggesting(String key, List<String> suggestions, String text) {
+        var box = wide(new ComboBox<>(FXCollections.observableArrayList(suggestions)));
+        box.setId(key.replace('.', '-'));
+        box.setEditable(true);
+        box.setPromptText(Text.of(key));
+        box.setPrefWidth(100);
+        box.setValue(text);
+        box.getEditor().setText(text);
+        return box;
+    }
+
+    static void copy(String text) {
+        var content = new ClipboardContent();
+        content.putString(text);
+        Clipboard.getSystemClipboard().setContent(content);
     }
 
     static Tooltip tooltip(String text) {

@@ -21,14 +21,18 @@ import javafx.scene.input.KeyEvent;
 import javafx.scene.layout.Priority;
 import javafx.scene.layout.VBox;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.Finding;
-import qupath.ext.cervipath.core.Grade;
-import qupath.ext.cervipath.core.PatchTiles;
-import qupath.ext.cervipath.core.Review;
-import qupath.ext.cervipath.core.Run;
-import qupath.ext.cervipath.core.SlideFolder;
-import qupath.ext.cervipath.core.SlideStatus;
-import qupath.ext.cervipath.core.TissueClasses;
+import qupath.ext.cervipath.core.cases.SlideStatus;
+import qupath.ext.cervipath.core.engine.Engine;
+import qupath.ext.cervipath.core.images.TissueClasses;
+import qupath.ext.cervipath.core.patches.PatchTiles;
+import qupath.ext.cervipath.core.results.Finding;
+import qupath.ext.cervipath.core.results.Grade;
+import qupath.ext.cervipath.core.results.Run;
+import qupath.ext.cervipath.core.results.Scan;
+import qupath.ext.cervipath.core.results.SlideFolder;
+import qupath.ext.cervipath.core.review.Log;
+import qupath.ext.cervipath.core.review.Mark;
+import qupath.ext.cervipath.core.review.Marks;
 import qupath.lib.images.ImageData;
 import qupath.lib.objects.PathObject;
 import qupath.lib.objects.classes.PathClass;
@@ -39,17 +43,15 @@ import qupath.lib.projects.ProjectImageEntry;
 final class FindingsList {
 
     /** A patch has no finding, and a finding that has not been seen has no mark. */
-    private record Item(PathObject object, Finding finding, Review.Mark mark) {
+    private record Item(PathObject object, Finding finding, Mark mark) {
         boolean isCleared() {
-            return mark != null && (mark.action() == Review.Action.DISMISSED || mark.action() == Review.Action.DELETED);
+            return mark != null && (mark.action() == Mark.Action.DISMISSED || mark.action() == Mark.Action.DELETED);
         }
 
         /** Undo makes new objects. */
         boolean isSameAs(Item other) {
             return other != null && object.getID().equals(other.object.getID())
-                    || other != null && finding != null && other.finding != null
-                            && finding.number() == other.finding.number()
-                            && finding.isOfSelection() == other.finding.isOfSelection();
+                    || other != null && finding != null && other.finding != null && finding.isSameAs(other.finding);
         }
     }
 
@@ -78,6 +80,7 @@ final class FindingsList {
     private ImageData<BufferedImage> shown;
     private Run run;
     private Object runVersion;
+    private Object marksAskedFor;
     private List<Item> all = List.of();
     private Item current;
     private boolean startsAtFirst;
@@ -182,7 +185,8 @@ final class FindingsList {
         list.scrollTo(Math.max(0, place - 1));
         list.getItems().stream().skip(place + 1).limit(1).forEach(next -> session.readAhead(next.object));
         if (item.finding != null) {
-            session.entry().ifPresent(entry -> session.status.attempt(() -> session.reviewer().see(entry, item.finding)));
+            session.entry().ifPresent(entry -> session.status.attempt(() -> session.onlooker().see(entry, item.finding)));
+            session.refresh();
         }
         refresh();
     }
@@ -255,17 +259,33 @@ final class FindingsList {
             runVersion = version;
             current = null;
         }
-        var name = session.reviewer.get().isBlank() ? System.getProperty("user.name") : session.reviewer.get();
-        if (run != null && !session.api().reviewer(name).follow(entry, shown, run)) {
-            session.api().redraw(entry);
+        if (run != null && !session.onlooker().follow(entry, shown, run)) {
+            Run.redraw(session.api().images(), entry);
             session.status.say(Text.of("review.redrawn"), false);
         }
-        var review = folder.review();
+        var marks = marksOf(entry);
         var findings = run == null ? Finding.all(shown) : run.findings(shown);
         return Stream.concat(
-                        findings.stream().map(each -> new Item(each.object(), each, review.markOf(each).orElse(null))),
+                        findings.stream().map(each -> new Item(each.object(), each, marks.of(each).orElse(null))),
                         PatchTiles.top(shown).stream().map(tile -> new Item(tile, null, null)))
                 .toList();
+    }
+
+    /** None until the engine has said which findings the earlier marks are on. */
+    private Marks marksOf(ProjectImageEntry<BufferedImage> entry) {
+        var folder = SlideFolder.of(entry);
+        var marks = Marks.known(folder);
+        var state = List.of(runVersion, Log.of(entry).length(), Scan.in(folder));
+        if (marks.isEmpty() && !state.equals(marksAskedFor) && !Engine.needsSetUp()) {
+            marksAskedFor = state;
+            session.quietly(
+                    api -> {
+                        api.redraw(entry);
+                        return api;
+                    },
+                    done -> {});
+        }
+        return marks.orElse(Marks.NONE);
     }
 
     /** The current one stays listed, whatever the filter. */

@@ -6,7 +6,7 @@ import javafx.scene.control.ButtonType;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Python;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.Engine;
+import qupath.ext.cervipath.core.engine.Engine;
 import qupath.fx.dialogs.Dialogs;
 import qupath.fx.dialogs.FileChoosers;
 

@@ -1,6 +1,7 @@
 package qupath.ext.cervipath.ui;
 
 import java.awt.image.BufferedImage;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -10,17 +11,18 @@ import javafx.scene.control.ToggleButton;
 import javafx.scene.layout.FlowPane;
 import javafx.scene.layout.VBox;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.CaseFiles;
-import qupath.ext.cervipath.core.Drawn;
-import qupath.ext.cervipath.core.Engine;
-import qupath.ext.cervipath.core.Review;
-import qupath.ext.cervipath.core.Run;
-import qupath.ext.cervipath.core.SlideFolder;
-import qupath.ext.cervipath.core.SlideStatus;
+import qupath.ext.cervipath.core.cases.CaseDetail;
+import qupath.ext.cervipath.core.engine.Engine;
+import qupath.ext.cervipath.core.images.Drawn;
+import qupath.ext.cervipath.core.results.Run;
+import qupath.ext.cervipath.core.results.SlideFolder;
+import qupath.ext.cervipath.core.review.Log;
+import qupath.ext.cervipath.core.review.Mark;
+import qupath.ext.cervipath.core.review.Marks;
 import qupath.lib.gui.viewer.tools.PathTools;
 import qupath.lib.projects.ProjectImageEntry;
 
-/** Drawing an excision's margins and any missed lesion, and how far HSIL lies from each margin. */
+/** Drawing an excision's margins and any missed lesion, and how far a lesion lies from each margin. */
 final class MarginsSection {
 
     final VBox node;
@@ -58,14 +60,14 @@ final class MarginsSection {
             return;
         }
         var data = session.qupath.getImageData();
-        var shapes = drawn.stream().map(each -> List.of(each.getROI(), each.getPathClass())).collect(Collectors.toSet());
+        var shapes = drawn.stream().map(each -> Arrays.asList(each.getROI(), each.getPathClass())).collect(Collectors.toSet());
         var state = List.of(entry == null ? lone : stateOf(entry), shapes);
         if (!state.equals(measuredFor)) {
             measuredFor = state;
             // Until the answer comes, an earlier one must not pass for it.
             overlay.show(List.of());
             measured.setText(Text.of("margin.measuring"));
-            session.quietly(api -> entry == null ? CaseFiles.margins(lone, data, api.progress()) : api.margins(entry), margins -> {
+            session.quietly(api -> entry == null ? CaseDetail.margins(lone, data, api.progress()) : api.margins(entry), margins -> {
                 if (state.equals(measuredFor)) {
                     show(margins);
                 }
@@ -73,19 +75,21 @@ final class MarginsSection {
         }
     }
 
-    private static Object stateOf(ProjectImageEntry<BufferedImage> entry) {
+    private Object stateOf(ProjectImageEntry<BufferedImage> entry) {
         var folder = SlideFolder.of(entry);
-        var marks = folder.review().marks().stream().filter(mark -> mark.action() != Review.Action.SEEN).toList();
-        return List.of(SlideStatus.of(entry), folder.resultVersion(), marks);
+        var marks = Marks.known(folder).orElse(Marks.NONE).byNumber().entrySet().stream()
+                .filter(each -> each.getValue().action() != Mark.Action.SEEN)
+                .toList();
+        return List.of(entry, session.openCase(), folder.resultVersion(), marks, Log.of(entry).events("kind", "sign_out").size());
     }
 
-    private void show(List<CaseFiles.Margin> margins) {
+    private void show(List<CaseDetail.Margin> margins) {
         overlay.show(margins);
         measured.setText(margins.stream().map(MarginsSection::words).collect(Collectors.joining("\n")));
     }
 
-    private static String words(CaseFiles.Margin margin) {
-        var distance = margin.distanceUm() == null ? Text.of("margin.no.hsil") : Text.of("margin.distance", margin.distanceUm() / 1000);
+    private static String words(CaseDetail.Margin margin) {
+        var distance = margin.distanceUm() == null ? "" : Text.of("margin.distance", margin.distanceUm() / 1000);
         return Text.of("margin." + margin.status().replace(' ', '.'), Text.of("margin." + margin.margin()), distance);
     }
 }

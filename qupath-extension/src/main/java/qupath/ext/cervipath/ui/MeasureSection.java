@@ -15,11 +15,11 @@ import javafx.scene.control.ToggleButton;
 import javafx.scene.layout.FlowPane;
 import javafx.scene.layout.VBox;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.Result;
-import qupath.ext.cervipath.core.Run;
-import qupath.ext.cervipath.core.SlideFolder;
-import qupath.ext.cervipath.core.TissueClasses;
-import qupath.ext.cervipath.core.TissueMap;
+import qupath.ext.cervipath.core.images.TissueClasses;
+import qupath.ext.cervipath.core.results.Result;
+import qupath.ext.cervipath.core.results.Run;
+import qupath.ext.cervipath.core.results.SlideFolder;
+import qupath.ext.cervipath.core.results.TissueMap;
 import qupath.lib.images.ImageData;
 import qupath.lib.objects.classes.PathClass;
 

@@ -9,12 +9,13 @@ import javafx.beans.value.ObservableValue;
 import javafx.scene.control.ButtonBar;
 import javafx.scene.control.ButtonType;
 import javafx.scene.control.ComboBox;
+import javafx.scene.control.Hyperlink;
 import javafx.scene.control.Label;
 import javafx.scene.control.TitledPane;
 import qupath.ext.cervipath.bridge.Classifier;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.Engine;
-import qupath.ext.cervipath.core.Models;
+import qupath.ext.cervipath.core.engine.Engine;
+import qupath.ext.cervipath.core.teaching.Models;
 import qupath.fx.dialogs.Dialogs;
 import qupath.fx.dialogs.FileChoosers;
 
@@ -28,6 +29,7 @@ final class ModelsSection {
     private final Session session;
     private final ComboBox<String> names = Controls.choice("classifier", List.of(), name -> name);
     private final Label facts = Controls.wrapped("", "facts");
+    private final Hyperlink back = Controls.link("models.back", this::goBack);
     private String described;
     private boolean isFilling;
 
@@ -46,12 +48,22 @@ final class ModelsSection {
         forChosen.disableProperty().bind(session.classifier.isNull());
         var links = Controls.row(Controls.link("models.import", this::importFile), forChosen);
         links.disableProperty().bind(session.status.busy.or(session.teaching.busy));
-        node = Controls.section("models", Controls.row(names, new Preview(session).toggle), facts, links);
+        back.setMnemonicParsing(false);
+        back.managedProperty().bind(back.visibleProperty());
+        node = Controls.section("models", Controls.row(names, new Preview(session).toggle), back, facts, links);
         session.onRefresh(() -> {
             if (isShowing.getValue()) {
                 refresh();
             }
         });
+    }
+
+    private void goBack() {
+        var models = session.api().models();
+        session.status.attempt(() -> models.previous().ifPresent(name -> {
+            models.choose(name);
+            session.teaching.say(Text.of("teach.adopted", name), false);
+        }));
     }
 
     private void importFile() {
@@ -95,6 +107,9 @@ final class ModelsSection {
     private void refresh() {
         var all = session.project().isEmpty() ? List.<String>of() : session.api().models().names();
         var chosen = session.classifier.get();
+        var previous = session.project().flatMap(opened -> session.api().models().previous());
+        back.setVisible(previous.isPresent());
+        back.setText(Text.of("models.back.to", previous.orElse("")));
         isFilling = true;
         if (!all.equals(names.getItems())) {
             names.getItems().setAll(all);
@@ -124,12 +139,17 @@ final class ModelsSection {
                 .collect(Collectors.joining(", "));
         var lines = Stream.of(
                 found.cannotGrade(),
-                slides.isEmpty() ? Text.of("models.unlisted") : Text.counted("models.slides", slides.size()),
+                found.trainingSlideCount() == null ? Text.of("models.unlisted") : Text.counted("models.slides", found.trainingSlideCount()),
                 found.synthetic() ? Text.of("models.synthetic") : null,
                 Text.of("models.point", 100 * found.operatingPoint()),
                 held.highGrade() + held.benign() == 0
                         ? Text.of("models.untested")
-                        : Text.of("models.held.out", held.highGradeFlagged(), held.highGrade(), held.benignCleared(), held.benign()),
+                        : Text.of(
+                                held.isRemembered() ? "models.remembered" : "models.held.out",
+                                held.highGradeFlagged(),
+                                held.highGrade(),
+                                held.benignCleared(),
+                                held.benign()),
                 accuracies.isEmpty() ? null : Text.of("models.pixels", accuracies));
         facts.setText(lines.filter(Objects::nonNull).collect(Collectors.joining("\n")));
         var named = String.join(", ", slides.stream().limit(MOST_SLIDES_NAMED).toList());

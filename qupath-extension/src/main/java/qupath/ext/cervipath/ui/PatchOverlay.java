@@ -6,8 +6,8 @@ import java.awt.Graphics2D;
 import java.awt.RenderingHints;
 import java.awt.image.BufferedImage;
 import java.lang.ref.WeakReference;
-import qupath.ext.cervipath.core.PatchScorer.Activation;
-import qupath.ext.cervipath.core.PatchTiles;
+import qupath.ext.cervipath.core.patches.PatchScorer;
+import qupath.ext.cervipath.core.patches.PatchTiles;
 import qupath.lib.gui.viewer.OverlayOptions;
 import qupath.lib.gui.viewer.overlays.AbstractOverlay;
 import qupath.lib.images.ImageData;
@@ -18,7 +18,7 @@ final class PatchOverlay extends AbstractOverlay {
 
     private static final float OPACITY = 0.45f;
 
-    private record Shown(WeakReference<ImageData<BufferedImage>> image, Activation activation) {}
+    private record Shown(WeakReference<ImageData<BufferedImage>> image, PatchScorer.Activation activation) {}
 
     private volatile Shown shown;
 
@@ -27,7 +27,7 @@ final class PatchOverlay extends AbstractOverlay {
     }
 
     /** The activation is null for none. */
-    void show(ImageData<BufferedImage> image, Activation activation) {
+    void show(ImageData<BufferedImage> image, PatchScorer.Activation activation) {
         shown = new Shown(new WeakReference<>(image), activation);
     }
 

@@ -6,8 +6,8 @@ import javafx.scene.control.Label;
 import javafx.scene.control.TitledPane;
 import javafx.scene.control.ToggleButton;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.PatchResult;
-import qupath.ext.cervipath.core.PatchTiles;
+import qupath.ext.cervipath.core.patches.PatchResult;
+import qupath.ext.cervipath.core.patches.PatchTiles;
 import qupath.lib.objects.PathObject;
 
 /** The HPV patch model: score images and see the heat map. The most suspicious patches join the findings. */

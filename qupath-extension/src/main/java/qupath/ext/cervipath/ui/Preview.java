@@ -5,7 +5,7 @@ import javafx.application.Platform;
 import javafx.scene.control.ToggleButton;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.BridgeClassifier;
+import qupath.ext.cervipath.core.grading.BridgeClassifier;
 import qupath.lib.gui.viewer.QuPathViewer;
 import qupath.lib.gui.viewer.overlays.PixelClassificationOverlay;
 

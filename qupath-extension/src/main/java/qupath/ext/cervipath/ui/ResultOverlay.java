@@ -15,11 +15,11 @@ import java.util.function.Predicate;
 import javafx.beans.property.BooleanProperty;
 import javafx.beans.property.SimpleBooleanProperty;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.CaseFiles;
-import qupath.ext.cervipath.core.Finding;
-import qupath.ext.cervipath.core.Grade;
-import qupath.ext.cervipath.core.ResultObjects;
-import qupath.ext.cervipath.core.TissueMap;
+import qupath.ext.cervipath.core.cases.CaseDetail;
+import qupath.ext.cervipath.core.results.Finding;
+import qupath.ext.cervipath.core.results.Grade;
+import qupath.ext.cervipath.core.results.ResultObjects;
+import qupath.ext.cervipath.core.results.TissueMap;
 import qupath.lib.gui.viewer.overlays.AbstractOverlay;
 import qupath.lib.images.ImageData;
 import qupath.lib.objects.PathObject;
@@ -48,7 +48,7 @@ final class ResultOverlay extends AbstractOverlay {
     private volatile Finding current;
     private volatile ShownMap shownMap = new ShownMap(null, null);
     private volatile List<Shape> lowGrade = List.of();
-    private volatile List<CaseFiles.Margin> margins = List.of();
+    private volatile List<CaseDetail.Margin> margins = List.of();
 
     ResultOverlay(Session session) {
         super(session.qupath.getOverlayOptions());
@@ -70,7 +70,7 @@ final class ResultOverlay extends AbstractOverlay {
         repaint();
     }
 
-    void show(List<CaseFiles.Margin> measured) {
+    void show(List<CaseDetail.Margin> measured) {
         margins = measured;
         repaint();
     }
@@ -132,11 +132,11 @@ final class ResultOverlay extends AbstractOverlay {
             var text = Text.of("finding", chosen.number(), chosen.grade(), chosen.label());
             label(graphics, text, roi.getBoundsX() + roi.getBoundsWidth() / 2, roi.getBoundsY(), pixel, HIGHLIGHT);
         }
-        margins.stream().filter(each -> !each.gapUm().isEmpty()).forEach(each -> gap(graphics, each, image, pixel));
+        margins.stream().filter(each -> each.distanceUm() != null && !each.gapUm().isEmpty()).forEach(each -> gap(graphics, each, image, pixel));
         graphics.dispose();
     }
 
-    private static void gap(Graphics2D graphics, CaseFiles.Margin margin, ImageData<BufferedImage> image, float pixel) {
+    private static void gap(Graphics2D graphics, CaseDetail.Margin margin, ImageData<BufferedImage> image, float pixel) {
         double across = image.getServerMetadata().getPixelWidthMicrons();
         double down = image.getServerMetadata().getPixelHeightMicrons();
         var from = margin.gapUm().getFirst();

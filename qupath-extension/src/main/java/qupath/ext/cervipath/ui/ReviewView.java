@@ -1,8 +1,6 @@
 package qupath.ext.cervipath.ui;
 
 import java.awt.image.BufferedImage;
-import java.time.OffsetDateTime;
-import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -12,30 +10,27 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import javafx.application.Platform;
+import javafx.beans.value.ObservableValue;
 import javafx.scene.control.ComboBox;
 import javafx.scene.control.Label;
 import javafx.scene.control.MenuButton;
 import javafx.scene.control.MenuItem;
 import javafx.scene.control.Separator;
 import javafx.scene.control.SeparatorMenuItem;
-import javafx.scene.input.Clipboard;
-import javafx.scene.input.ClipboardContent;
 import javafx.scene.layout.VBox;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.CaseStatus;
-import qupath.ext.cervipath.core.Result;
-import qupath.ext.cervipath.core.Review;
-import qupath.ext.cervipath.core.Scan;
-import qupath.ext.cervipath.core.SlideFolder;
-import qupath.ext.cervipath.core.SlideStatus;
+import qupath.ext.cervipath.core.cases.CaseStatus;
+import qupath.ext.cervipath.core.cases.SlideStatus;
+import qupath.ext.cervipath.core.results.Result;
+import qupath.ext.cervipath.core.results.Scan;
+import qupath.ext.cervipath.core.results.SlideFolder;
+import qupath.ext.cervipath.core.review.Diagnosis;
 import qupath.lib.objects.PathObject;
 import qupath.lib.projects.ProjectImageEntry;
 import qupath.lib.regions.ImageRegion;
 
 /** One case: its slides, the open slide's findings and margins, and the sign-out. */
 final class ReviewView {
-
-    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("d MMM yyyy, HH:mm");
 
     final VBox node;
     final FindingsList findings;
@@ -47,8 +42,9 @@ final class ReviewView {
     private final ComboBox<SlideStatus> slides = Controls.choice("review.slide", List.of(), ReviewView::words);
     private final Label detail = Controls.wrapped("", "hint");
     private boolean isFilling;
+    private Object openedFor;
 
-    ReviewView(Session session, ResultOverlay overlay, Supplier<Boolean> openNextCase) {
+    ReviewView(Session session, ResultOverlay overlay, ObservableValue<Boolean> isShowing, Supplier<Boolean> openNextCase) {
         this.session = session;
         findings = new FindingsList(session, overlay, this::openNextSlide);
         margins = new MarginsSection(session, overlay);
@@ -61,7 +57,6 @@ final class ReviewView {
         more.getItems()
                 .addAll(
                         item("case.report", entry -> session.showPage(api -> api.caseReport(entry))),
-                        item("case.copy", this::copyText),
                         item("report", entry -> session.showPage(api -> api.report(entry))),
                         new SeparatorMenuItem(),
                         item("grade.image", this::gradeImage),
@@ -77,9 +72,21 @@ final class ReviewView {
                 findings.node,
                 margins.node,
                 new Separator(),
-                new SignOutForm(session, openNextCase).node,
+                new SignOutSection(session, isShowing, openNextCase).node,
                 Controls.wrapped(Text.of("disclaimer"), "hint"));
         session.onRefresh(this::refresh);
+        session.onRefresh(() -> session.entry().ifPresent(entry -> noteOpening(entry, isShowing.getValue())));
+    }
+
+    /** An image that Cervipath has had nothing to do with is left alone, unless the pane is on show. */
+    private void noteOpening(ProjectImageEntry<BufferedImage> entry, boolean isShowing) {
+        var folder = SlideFolder.of(entry);
+        var state = List.of(session.qupath.getImageData(), folder.resultVersion(), Scan.in(folder));
+        if (!state.equals(openedFor) && (isShowing || folder.isUsed())) {
+            openedFor = state;
+            session.onlooker().open(entry);
+            session.refresh();
+        }
     }
 
     private MenuItem item(String key, Consumer<ProjectImageEntry<BufferedImage>> action) {
@@ -99,15 +106,6 @@ final class ReviewView {
         } else {
             session.status.say(Text.of("review.end"), false);
         }
-    }
-
-    private void copyText(ProjectImageEntry<BufferedImage> entry) {
-        session.run(api -> {
-            var content = new ClipboardContent();
-            content.putString(api.caseText(entry));
-            Platform.runLater(() -> Clipboard.getSystemClipboard().setContent(content));
-            return Text.of("case.copied");
-        });
     }
 
     private void gradeImage(ProjectImageEntry<BufferedImage> entry) {
@@ -159,21 +157,21 @@ final class ReviewView {
             return;
         }
         title.setText(whole.diagnosis().map(each -> Text.of("slide.line", whole.name(), each)).orElse(whole.name()));
-        whole.diagnosis().ifPresent(each -> title.setGraphic(Controls.dot(each.grade().color())));
+        whole.diagnosis().ifPresent(each -> title.setGraphic(Controls.dot(Diagnosis.colorOf(each))));
         var status = SlideStatus.of(entry);
         var folder = SlideFolder.of(entry);
         var replaced = folder.replaced();
         var lines = Stream.of(
                 folder.result().map(ReviewView::describe).orElse(Text.of("review.none")),
                 replaced.isEmpty() ? null : Text.of("review.replaced", replaced.getLast()),
+                status.hasLostReview() ? Text.of("review.lost", entry.getImageName()) : null,
                 status.error() == null ? null : Text.of("review.failed", status.error()));
         detail.setText(lines.filter(Objects::nonNull).collect(Collectors.joining("\n")));
-        var review = folder.review();
-        var history = review.decisions().reversed().stream().map(ReviewView::describe).toList();
-        if (!history.isEmpty()) {
-            var key = review.rescanned() ? "review.rescanned" : status.isStale() ? "review.stale" : "review.state";
-            decision.setText(Text.of(key, history.getFirst(), whole.state()));
-            decision.setTooltip(Controls.tooltip(String.join("\n", history)));
+        var answer = whole.answer();
+        if (answer.reviewAgain() != null) {
+            decision.setText(Text.of("review.again", answer.reviewAgain()));
+        } else if (answer.isHeld() || whole.state() == CaseStatus.State.SIGNED_OUT) {
+            decision.setText(Text.of(answer.isHeld() ? "review.held" : answer.isAmended() ? "review.amended" : "review.signed"));
         }
         Scan.check(session.api().images(), entry);
     }
@@ -220,10 +218,5 @@ final class ReviewView {
             text = Text.of("review.measured", text, 100 * result.involvement());
         }
         return result.provenance().synthetic() ? Text.of("review.synthetic", text) : text;
-    }
-
-    private static String describe(Review.Decision decision) {
-        var key = decision.isOfCase() ? "review.of.case" : "review.of.slide";
-        return Text.of(key, decision.diagnosis(), decision.reviewer(), OffsetDateTime.parse(decision.time()).format(TIME));
     }
 }

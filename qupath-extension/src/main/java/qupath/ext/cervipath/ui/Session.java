@@ -20,13 +20,13 @@ import javafx.beans.property.ObjectProperty;
 import javafx.beans.property.SimpleObjectProperty;
 import javafx.beans.property.StringProperty;
 import qupath.ext.cervipath.Cervipath;
-import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.CaseStatus;
-import qupath.ext.cervipath.core.Cases;
-import qupath.ext.cervipath.core.Engine;
-import qupath.ext.cervipath.core.Reviewer;
-import qupath.ext.cervipath.core.Workspace;
+import qupath.ext.cervipath.core.cases.CaseStatus;
+import qupath.ext.cervipath.core.cases.Cases;
+import qupath.ext.cervipath.core.engine.Engine;
+import qupath.ext.cervipath.core.images.Workspace;
+import qupath.ext.cervipath.core.results.Run;
+import qupath.ext.cervipath.core.review.Reviewer;
 import qupath.fx.utils.FXUtils;
 import qupath.lib.gui.QuPathGUI;
 import qupath.lib.gui.prefs.PathPrefs;
@@ -142,21 +142,49 @@ final class Session implements Workspace {
 
     /** For quick work that nobody asked for. It never asks to set Python up, and shows only a failure. */
     <T> void quietly(Function<Cervipath, T> job, Consumer<T> then) {
+        quietly(job, then, failure -> status.say(failure, true));
+    }
+
+    /** The failure's message is empty if the project was closed. */
+    <T> void quietly(Function<Cervipath, T> job, Consumer<T> then, Consumer<String> onFailure) {
         var api = api();
         background.execute(() -> {
             try {
                 var result = job.apply(api);
-                Platform.runLater(() -> then.accept(result));
-            } catch (CervipathException error) {
-                Platform.runLater(() -> status.say(error.getMessage(), true));
-            } catch (CancellationException projectClosed) {
-                // Nothing is waiting for it.
+                Platform.runLater(() -> status.attempt(() -> then.accept(result)));
+            } catch (RuntimeException | Error error) {
+                var message = error instanceof CancellationException ? "" : StatusBar.messageOf(error);
+                Platform.runLater(() -> onFailure.accept(message));
             }
         });
     }
 
+    /** For quick work that need not wait for the running job. The last is run however it ends. */
+    <T> void withEngine(Function<Cervipath, T> job, Consumer<T> then, Runnable atLast) {
+        if (Engine.needsSetUp()) {
+            atLast.run();
+            run(api -> Text.of("setup.done"));
+            return;
+        }
+        quietly(
+                job,
+                result -> {
+                    atLast.run();
+                    then.accept(result);
+                },
+                failure -> {
+                    atLast.run();
+                    status.say(failure, true);
+                });
+    }
+
     Reviewer reviewer() {
         return api().reviewer(reviewer.get());
+    }
+
+    /** For what is recorded without being asked for, which an empty name must not stop. */
+    Reviewer onlooker() {
+        return api().reviewer(reviewer.get().isBlank() ? System.getProperty("user.name") : reviewer.get());
     }
 
     Optional<CaseStatus> openCase() {
@@ -166,10 +194,25 @@ final class Session implements Workspace {
     /** False if the user cancels, when asked to save the open image. */
     boolean open(ProjectImageEntry<BufferedImage> wanted) {
         if (entry().orElse(null) != wanted) {
-            qupath.openImageEntry(wanted);
+            pen.putDown();
+            openWithoutQuestions(wanted);
             refresh();
         }
         return entry().orElse(null) == wanted;
+    }
+
+    /** QuPath would ask for the type of an image that has none, and takes a renamed one for changed. */
+    private void openWithoutQuestions(ProjectImageEntry<BufferedImage> wanted) {
+        boolean wasShown = api().images().shown(wanted).isPresent();
+        var setting = PathPrefs.imageTypeSettingProperty();
+        var usual = setting.get();
+        setting.set(usual == PathPrefs.ImageTypeSetting.PROMPT ? PathPrefs.ImageTypeSetting.NONE : usual);
+        try {
+            qupath.openImageEntry(wanted);
+        } finally {
+            setting.set(usual);
+        }
+        api().images().shown(wanted).filter(data -> !wasShown).ifPresent(data -> data.setChanged(false));
     }
 
     /** Zooms to the object and the tissue round it. Selecting it would turn it the yellow of the base line. */
@@ -228,7 +271,7 @@ final class Session implements Workspace {
                 isRefreshDue.set(false);
                 if (isJustOpened) {
                     isJustOpened = false;
-                    status.attempt(() -> entry().ifPresent(api()::redraw));
+                    status.attempt(() -> entry().ifPresent(entry -> Run.redraw(api().images(), entry)));
                 }
                 views.forEach(status::attempt);
             });

@@ -32,6 +32,7 @@ final class StatusBar {
     private final Label message = Controls.wrapped("", "status");
     private final ProgressBar bar = new ProgressBar();
     private volatile String whyCancelled;
+    private volatile Runnable afterwards;
 
     StatusBar() {
         var working = Controls.row(
@@ -51,6 +52,7 @@ final class StatusBar {
             return;
         }
         whyCancelled = null;
+        afterwards = () -> {};
         busy.set(true);
         say(Text.of("progress.working"), false);
         bar.setProgress(-1);
@@ -63,17 +65,32 @@ final class StatusBar {
             Platform.runLater(() -> {
                 busy.set(false);
                 say(text.collect(Collectors.joining("\n")), !listener.troubles.isEmpty());
+                attempt(afterwards);
             });
         });
+    }
+
+    /** From the running job: what to do on the UI thread once it has ended. */
+    void afterwards(Runnable action) {
+        afterwards = action;
     }
 
     /** For quick work on the UI thread. */
     void attempt(Runnable action) {
         try {
             action.run();
-        } catch (CervipathException error) {
-            say(error.getMessage(), true);
+        } catch (RuntimeException error) {
+            say(messageOf(error), true);
         }
+    }
+
+    /** An unexpected one is logged too. */
+    static String messageOf(Throwable error) {
+        if (error instanceof CervipathException || error instanceof CancellationException) {
+            return error.getMessage();
+        }
+        LOGGER.error("Cervipath failed", error);
+        return Text.of("error.unexpected", error);
     }
 
     void cancel(String why) {
@@ -91,11 +108,8 @@ final class StatusBar {
             return job.apply(listener);
         } catch (CancellationException cancelled) {
             return Objects.requireNonNullElse(whyCancelled, cancelled.getMessage());
-        } catch (CervipathException error) {
-            listener.warn(error.getMessage());
         } catch (RuntimeException | Error error) {
-            LOGGER.error("A Cervipath job failed", error);
-            listener.warn(Text.of("error.unexpected", error));
+            listener.warn(messageOf(error));
         }
         return "";
     }

@@ -1,7 +1,6 @@
 package qupath.ext.cervipath.ui;
 
 import java.util.List;
-import javafx.application.Platform;
 import javafx.scene.control.ButtonBar;
 import javafx.scene.control.ButtonType;
 import javafx.scene.control.ComboBox;
@@ -9,10 +8,11 @@ import javafx.scene.control.Label;
 import javafx.scene.control.TitledPane;
 import qupath.ext.cervipath.Cervipath;
 import qupath.ext.cervipath.bridge.Bridge;
+import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Text;
-import qupath.ext.cervipath.core.Models;
-import qupath.ext.cervipath.core.SlideStatus;
-import qupath.ext.cervipath.core.Teaching;
+import qupath.ext.cervipath.core.cases.SlideStatus;
+import qupath.ext.cervipath.core.teaching.Models;
+import qupath.ext.cervipath.core.teaching.Teaching;
 
 /** One press trains on all that has gathered, while the day's work goes on. */
 final class TeachSection {
@@ -33,7 +33,7 @@ final class TeachSection {
         var classes = Controls.choice("train.classes", List.of("8", "3"), count -> Text.of("train.classes", count));
         classes.valueProperty().bindBidirectional(session.classes);
         Controls.showWhen(classes, recipe.valueProperty().isNotEqualTo(NETWORK));
-        var teach = Controls.wide(Controls.button("teach.start", this::teach));
+        var teach = Controls.wide(Controls.button("teach.start", () -> teach(false)));
         teach.disableProperty().bind(session.teaching.busy);
         Controls.showWhen(outcome, outcome.textProperty().isNotEmpty());
         node = Controls.section("teach", gathered, Controls.row(recipe, classes, teach), outcome);
@@ -45,21 +45,36 @@ final class TeachSection {
         session.onRefresh(this::refresh);
     }
 
-    private void teach() {
+    private void teach(boolean trustsDiagnoses) {
         var chosen = recipe.getValue();
         int classes = Integer.parseInt(session.classes.get());
         outcome.setText("");
         session.run(session.teaching, api -> {
-            var teaching = api.teach(chosen, classes, null);
-            Platform.runLater(() -> conclude(api, teaching));
-            return Text.of(teaching.isAdopted() ? "teach.adopted" : "teach.kept", teaching.name(), teaching.oldName());
+            try {
+                var teaching = api.teach(chosen, classes, null, trustsDiagnoses);
+                session.teaching.afterwards(() -> conclude(api, teaching));
+                return teaching.headline();
+            } catch (CervipathException refusal) {
+                var contradiction = Teaching.contradictionIn(refusal).orElseThrow(() -> refusal);
+                session.teaching.afterwards(() -> offerToInsist(contradiction));
+                return "";
+            }
         });
+    }
+
+    private void offerToInsist(String contradiction) {
+        outcome.setText(contradiction);
+        var insist = new ButtonType(Text.of("teach.insist"), ButtonBar.ButtonData.OTHER);
+        if (Controls.confirms(Text.of("teach.swapped"), Controls.wrapped(contradiction, "label"), insist)) {
+            teach(true);
+        }
     }
 
     private void conclude(Cervipath api, Teaching teaching) {
         outcome.setText(teaching.summary());
         var adopt = new ButtonType(Text.of("teach.adopt", teaching.name()), ButtonBar.ButtonData.OTHER);
-        if (!teaching.isAdopted()
+        if (teaching.hasLearnt()
+                && !teaching.isAdopted()
                 && Controls.confirms(
                         Text.of("teach.question", teaching.name(), teaching.oldName()),
                         Controls.wrapped(teaching.summary(), "label"),
