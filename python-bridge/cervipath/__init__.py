@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cervipath.slides.opening import open_slide
     from cervipath.slides.pixel_size import ForcedPixelSize
     from cervipath.slides.project import open_project
+    from cervipath.workflows.auditing import audit
     from cervipath.workflows.calibrating import calibrate
     from cervipath.workflows.cohort import grade_cohort, measure_cohort
     from cervipath.workflows.cross_validation import cross_validate
@@ -50,6 +51,7 @@ _MODULES = {
     "Grade": "domain.assessment",
     "Region": "domain.region",
     "Tissue": "domain.tissue",
+    "audit": "workflows.auditing",
     "calibrate": "workflows.calibrating",
     "cross_validate": "workflows.cross_validation",
     "detect_cell_cohort": "workflows.cytology.detecting",

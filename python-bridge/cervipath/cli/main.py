@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from cervipath.cli import (
+    auditing,
     cytology,
     doctor,
     fuse,
@@ -36,6 +37,7 @@ for command in (
     validation.evaluate,
     validation.cross_validate,
     validation.calibrate,
+    auditing.audit,
     projects.annotations,
     fuse.fuse,
     serve.serve,

@@ -21,6 +21,9 @@ def train(
     start: Annotated[
         Path | None, typer.Option(metavar="FILE.onnx", help="An earlier network to go on from.")
     ] = None,
+    graded: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="These slides' results, which make --start quicker.")
+    ] = None,
     trust_diagnoses: Annotated[
         bool, typer.Option("--trust-diagnoses", help="Learn even what the earlier network contradicts.")
     ] = False,
@@ -51,6 +54,7 @@ def train(
             out=out,
             truth=truth,
             start=start,
+            graded=graded,
             preset=preset,
             steps=steps,
             trust_diagnoses=trust_diagnoses,

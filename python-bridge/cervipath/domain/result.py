@@ -35,6 +35,8 @@ class Provenance:
     training_slides: tuple[str, ...] | None = None
     """Fingerprints of their names. None for a classifier that does not say."""
     method: Method = Method.MODEL
+    is_training_slide: bool = False
+    """The slide shows the same as one that the classifier learnt from, whatever its name."""
 
 
 @dataclass(frozen=True, eq=False)

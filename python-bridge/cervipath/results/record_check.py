@@ -22,6 +22,7 @@ class _Provenance(TypedDict):
     step: int
     version: str
     method: NotRequired[Literal["model", "outlines", "measurement"]]
+    is_training_slide: NotRequired[bool]
     training_slides: NotRequired[list[str] | None]
 
 

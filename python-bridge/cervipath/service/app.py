@@ -7,6 +7,7 @@ from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 
 from cervipath.service import result_routes, review_routes
+from cervipath.service.audit_routes import audit_routes
 from cervipath.service.bodies import BYTES, RawBody, takes
 from cervipath.service.cell_routes import cell_routes
 from cervipath.service.classifiers import Classifiers, classifier_facts
@@ -63,6 +64,7 @@ def make_app(token: str, port: int) -> FastAPI:
         running_routes(jobs),
         result_routes.router,
         review_routes.router,
+        audit_routes(classifiers),
     ):
         app.include_router(router)
     return app

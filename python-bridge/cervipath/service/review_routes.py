@@ -49,7 +49,7 @@ def states(request: StatesRequest) -> list[CaseState]:
     """Returns each case's row in the worklist. One damaged review stops no other."""
     answers = []
     for case in request.cases:
-        facts, errors = zip(*map(_brief_facts, case.slides), strict=True)
+        facts, errors = zip(*map(brief_facts, case.slides), strict=True)
         answers.append(case_state(review_case(case.name, facts), list(filter(None, errors))))
     return answers
 
@@ -107,7 +107,8 @@ def _parsed(stored: StoredReview, name: str) -> Review:
         raise CervipathError(f"The review of {name} is damaged ({error!r}). Restore it.") from error
 
 
-def _brief_facts(slide: SlideBrief) -> tuple[SlideFacts, str | None]:
+def brief_facts(slide: SlideBrief) -> tuple[SlideFacts, str | None]:
+    """Returns what is known of a slide, and why its review could not be read, if it could not."""
     automatic = slide.automatic if slide.scan.image == slide.scan.graded else None
     try:
         return SlideFacts(slide.name, _parsed(slide, slide.name), automatic, slide.evidence), None

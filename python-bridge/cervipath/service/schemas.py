@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from cervipath.domain.assessment import Grade
 from cervipath.domain.diagnosis import Diagnosis
 from cervipath.review.folder import Scan
 from cervipath.slides.slide import MOST_PIXELS_ACROSS
@@ -44,6 +45,16 @@ class Image(_Request):
     )
 
 
+class FoundPlace(BaseModel):
+    """A finding of `result.json`, of which only these fields are read."""
+
+    grade: Grade
+    x_um: float = Field(ge=-1e4, le=1e7)
+    y_um: float = Field(ge=-1e4, le=1e7)
+    length_um: float = Field(ge=0, le=1e9)
+    suspicion: float | None = None
+
+
 class AnnotatedImage(_Request):
     image: Image
     annotations: list[dict[str, Any]] = Field(description="GeoJSON features, as QuPath exports them.")
@@ -52,6 +63,7 @@ class AnnotatedImage(_Request):
     review: dict[str, Any] | None = Field(default=None, description="Its `review.json`, which teaches too.")
     scan: Scan = Field(default=Scan(), description="Its `scan.json`.")
     assessed_share: float | None = Field(default=None, description="From its `result.json`.")
+    findings: list[FoundPlace] | None = Field(default=None, description="Likewise. They shorten teaching.")
 
     _within_limits = field_validator("annotations", "review")(_within_limits)
 

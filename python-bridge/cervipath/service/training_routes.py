@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from cervipath.support.errors import CervipathError
 from cervipath.support.resources import cache_folder
 from cervipath.tissue_maps.model import TissueModel
 from cervipath.tissue_maps.painted import TrainingImage
-from cervipath.workflows.lessons import ReviewedImage, with_lessons
+from cervipath.workflows.lessons import ReviewedImage, suspects_in, with_lessons
 from cervipath.workflows.teaching import teach
 from cervipath.workflows.training import NETWORK, Method, shared_icc_setting
 
@@ -118,5 +119,7 @@ def _reviewed_images(supplied: list[AnnotatedImage], job: BridgeJob) -> list[Rev
             ) from error
         opener = partial(SuppliedSlide, each.image, job, index)
         image = TrainingImage(each.image.name, opener, annotations, each.diagnosis, tidy_name(each.patient))
+        if each.findings is not None:
+            image = replace(image, suspects_um=suspects_in([place.model_dump() for place in each.findings]))
         images.append(ReviewedImage(image, review, each.assessed_share))
     return sorted(images, key=lambda each: each.image.name)

@@ -64,6 +64,8 @@ class Notes(TypedDict, total=False):
     training_contents: list[Annotated[str, Field(pattern=r"^(\d+x\d+:([0-9a-f]{2})+)?$")]]
     lessons: dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]
     """A digest of what each image has taught a network, and that image's own."""
+    taught_from: list[str]
+    """The SHA-256 of the latest networks that it descends from, which have its calibration."""
     compared: Annotated[list[int], Field(min_length=3, max_length=3)]
     """For a taught network, the fields of its `Sensitivity` beside the one that it was taught from."""
     appearance: Ranges

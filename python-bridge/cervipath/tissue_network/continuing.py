@@ -17,6 +17,7 @@ from cervipath.tissue_network.learner import Learner
 from cervipath.tissue_network.model import TissueNetwork
 from cervipath.tissue_network.stored import Heads
 
+_MOST_ANCESTORS = 500
 _GREATEST_LIFT = 0.5
 """In log odds. A network that needs more to flag its old cases has been taught something wrong."""
 
@@ -72,6 +73,7 @@ def taught_notes(new: Notes, learner: Learner, heads: Heads) -> Notes:
         "training_prints": sorted({*new["training_prints"], *earlier.get("training_prints", ())}),
         "training_contents": sorted({*new["training_contents"], *earlier.get("training_contents", ())}),
         "appearance": ranges,
+        "taught_from": [*earlier.get("taught_from", ()), learner.start.sha256][-_MOST_ANCESTORS:],
         "classes": {},
         "compared": list(Sensitivity(len(before), int(before.sum()), int(after.sum()))),
     }

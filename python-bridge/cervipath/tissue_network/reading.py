@@ -65,8 +65,11 @@ class Archive:
             self._each("Reading strokes", [at for at, each in enumerate(self.painted) if each], read)
         )
 
-    def search(self, model: TissueNetwork, guess: Line, cache: Path | None) -> Searched:
-        """Returns the windows of each diagnosed image, among which are those that `guess` ranks highest."""
+    def search(self, model: TissueNetwork, guess: Line, cache: Path | None, is_graded_well: bool) -> Searched:
+        """Returns the windows of each diagnosed image, among which are those that `guess` ranks highest.
+
+        If `is_graded_well`, the findings that an image comes with say where to search.
+        """
         diagnosed = [index for index, image in enumerate(self.images) if image.diagnosis]
         most = max(_FEWEST_WINDOWS, self.recipe.most_windows // max(1, len(diagnosed)))
 
@@ -74,7 +77,7 @@ class Archive:
             index: int, slide: Slide, mask: TissueMask, random: Generator
         ) -> tuple[Region | None, list[Windows]]:
             region = slide.extent(PIXEL_SIZE_UM) if is_region(slide) else None
-            if not region:
+            if is_graded_well and not region:
                 mask = where_to_search(mask, self.images[index], random)
             found = slide_windows(slide, mask, model, None if region else cache)
             return region, [_fewer(each, guess, most, random) for each in found]

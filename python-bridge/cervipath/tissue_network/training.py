@@ -113,7 +113,7 @@ def _lessons(archive: Archive, learner: Learner, cache: Path | None, is_trusted:
     start, earlier = learner.start, learner.earlier
     known = gathered([learner.remembered.items(), archive.strokes(start).items()])
     model = learner.network(np.vstack([earlier[: len(Head)], learner.anatomy(known)]))
-    searched = archive.search(model, earlier[Head.LESION], cache)
+    searched = archive.search(model, earlier[Head.LESION], cache, start.knows_grade)
     if start.knows_grade:
         check_diagnoses(archive.opinions(searched, earlier), start.calibration, is_trusted)
         lines = {head: earlier[head] for head in SEARCHING_HEADS}

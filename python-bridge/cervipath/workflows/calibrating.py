@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from cervipath.evaluation.agreement import Pair
 from cervipath.evaluation.metrics import Confusion
 from cervipath.evaluation.truth import read_truth
 from cervipath.grading.calibration import Calibration, log_odds
@@ -20,6 +20,15 @@ from cervipath.workflows.inputs import loaded
 from cervipath.workflows.tissue_models import load_classifier
 
 _LOWEST, _HIGHEST = 0.0005, 0.95
+
+
+class Outcome(NamedTuple):
+    """What a model made of a slide or case that it had not learnt from, and what it was."""
+
+    patient: str
+    is_high_grade: bool
+    probability: float
+    suspicion: float
 
 
 @dataclass(frozen=True)
@@ -56,27 +65,37 @@ def calibrate(
     if not all("size_allowance" in records[pair.folder]["settings"] for pair in pairs):
         raise CervipathError(f"{results} is from Cervipath 0.3 or earlier, on another scale. Grade it again.")
 
-    is_serious = [pair.diagnosis.is_high_grade for pair in pairs]
-    weakest: dict[str, float] = {}
-    for pair in (pair for pair, serious in zip(pairs, is_serious, strict=True) if serious):
-        weakest[pair.patient] = min(weakest.get(pair.patient, 1), pair.suspicion or 0)
-    if not weakest:
+    outcomes = [Outcome(p.patient, p.diagnosis.is_high_grade, p.score, p.suspicion or 0) for p in pairs]
+    if not any(each.is_high_grade for each in outcomes):
         raise CervipathError(f"No held-out slide in {truth} is HSIL. Grade some that are, and list them.")
-    now = classifier.calibration
-    point = operating_point(list(weakest.values()), sensitivity, now.operating_point)
-    flagged = Confusion.of(is_serious, [(pair.suspicion or 0) >= point for pair in pairs])
-    needed = int(np.ceil(sensitivity / (1 - sensitivity) - 1e-9))
-    fitted = _refitted(replace(now, operating_point=point), pairs)
-    calibrated = classifier.with_notes(**calibration_notes(fitted))
-    return Calibrated(calibrated, fitted.operating_point, flagged, len(weakest), needed)
+    return calibrated(classifier, outcomes, sensitivity)
 
 
-def _refitted(calibration: Calibration, pairs: Sequence[Pair]) -> Calibration:
+def patients_needed(sensitivity: float) -> int:
+    """Returns the fewest patients with HSIL who can show that sensitivity."""
+    return int(np.ceil(sensitivity / (1 - sensitivity) - 1e-9))
+
+
+def calibrated(model: TissueModel, outcomes: Sequence[Outcome], sensitivity: float) -> Calibrated:
+    """Returns a copy of the model that is calibrated to these outcomes of its own."""
+    weakest: dict[str, float] = {}
+    for each in (each for each in outcomes if each.is_high_grade):
+        weakest[each.patient] = min(weakest.get(each.patient, 1), each.suspicion)
+    point = operating_point(list(weakest.values()), sensitivity, model.calibration.operating_point)
+    flagged = Confusion.of(
+        [each.is_high_grade for each in outcomes], [each.suspicion >= point for each in outcomes]
+    )
+    fitted = _refitted(replace(model.calibration, operating_point=point), outcomes)
+    copy = model.with_notes(**calibration_notes(fitted)).with_notes(taught_from=[])
+    return Calibrated(copy, fitted.operating_point, flagged, len(weakest), patients_needed(sensitivity))
+
+
+def _refitted(calibration: Calibration, outcomes: Sequence[Outcome]) -> Calibration:
     """Returns it with probabilities that hold for these slides, if they are enough. It flags the same."""
-    serious, benign = ([p for p in pairs if p.diagnosis.is_high_grade == kind] for kind in (True, False))
-    if min(len({pair.patient for pair in each}) for each in (serious, benign)) < FEWEST_PATIENTS:
+    serious, benign = ([each for each in outcomes if each.is_high_grade == kind] for kind in (True, False))
+    if min(len({each.patient for each in some}) for some in (serious, benign)) < FEWEST_PATIENTS:
         return calibration
-    scores = (log_odds([pair.score for pair in each]) for each in (serious, benign))
+    scores = (log_odds([each.probability for each in some]) for some in (serious, benign))
     slope, offset = logistic_line(next(scores), next(scores), balanced=False)
     change = Calibration(slope, offset)
     return replace(

@@ -34,18 +34,22 @@ def read_records(results: Path) -> dict[str, Record]:
 def join_diagnoses(records: dict[str, Record], cases: list[TruthRow]) -> Evaluation:
     matched = match_rows([record["slide"] for record in records.values()], cases)
     training = {prints: TrainingSet(prints, cases) for prints in set(map(_training_slides, records.values()))}
+    renamed = {
+        each["slide"] for each in records.values() if each.get("provenance", {}).get("is_training_slide")
+    }
+    their_patients = {matched[name].patient for name in renamed if name in matched}
     pairs, left_out = [], defaultdict(list)
     for folder, record in sorted(records.items(), key=lambda item: item[1]["slide"]):
         name, row, trained = record["slide"], matched.get(record["slide"]), training[_training_slides(record)]
         if "error" in record:
             left_out["Slides that could not be graded"].append(name)
-        elif trained.holds(name, row):
+        elif name in renamed or trained.holds(name, row):
             left_out["Training slides"].append(name)
         elif row and row.set_aside:
             left_out[f"Slides diagnosed as {row.set_aside}"].append(name)
         elif row is None or row.diagnosis is None:
             left_out["Slides with no diagnosis in the table"].append(name)
-        elif row.patient in trained.patients:
+        elif row.patient in trained.patients or row.patient in their_patients:
             left_out["Slides from a patient or slide used in training"].append(name)
         else:
             figures = record["score"], _lsil_share(record), record.get("suspicion")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cervipath.domain.result import Provenance, SlideResult
@@ -40,9 +41,8 @@ def grade_slide(
         check_colours(source, model)
         labels, assessment = assess(source, model, progress)
         frame = source.width, source.height, source.pixel_width_um, source.pixel_height_um
-        result = SlideResult(
-            source.name, *frame, labels, model.cell_size_um, assessment, provenance_of(model)
-        )
+        provenance = replace(provenance_of(model), is_training_slide=model.has_learnt_from(source))
+        result = SlideResult(source.name, *frame, labels, model.cell_size_um, assessment, provenance)
         if annotations is None:
             annotations = () if isinstance(slide, Slide) else margins_beside(Path(slide), source)
         return finish(result, source, annotations, out)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cervipath.domain.tissue import Tissue, tissue_named
+from cervipath.results.record import Record
 from cervipath.review.case import review_case
 from cervipath.review.events import Diagnosed, SignOut
 from cervipath.review.lessons import Pupil
@@ -58,6 +59,11 @@ def with_lessons(slides: Sequence[ReviewedImage]) -> list[TrainingImage]:
                 patient = image.patient or lesson.together.partition(" ")[0]
                 images[at] = replace(image, diagnosis=lesson.diagnosis, case=lesson.together, patient=patient)
     return images
+
+
+def suspects_in(findings: Sequence[Record]) -> list[tuple[float, float, float]]:
+    """Returns where a model flagged a slide, as `TrainingImage.suspects_um`."""
+    return [(f["x_um"], f["y_um"], f["length_um"]) for f in findings if f.get("suspicion") is not None]
 
 
 def _shows_hsil(image: TrainingImage) -> bool:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from cervipath.domain.names import tidy_name
 from cervipath.evaluation.truth import TruthRow, match_rows, read_truth, unmatched_rows
+from cervipath.results.folder_names import RESULT_FILE
+from cervipath.results.record import Record
 from cervipath.results.slide_folder import read_record
 from cervipath.review.folder import read_review
 from cervipath.slides.cases import CASE_METADATA
@@ -21,8 +23,9 @@ from cervipath.support.progress import Progress, no_progress
 from cervipath.tissue_maps.adoption import Sensitivity
 from cervipath.tissue_maps.model import TissueModel
 from cervipath.tissue_maps.painted import TrainingImage
+from cervipath.workflows.evaluating import read_records
 from cervipath.workflows.inputs import loaded
-from cervipath.workflows.lessons import ReviewedImage, with_lessons
+from cervipath.workflows.lessons import ReviewedImage, suspects_in, with_lessons
 from cervipath.workflows.tissue_models import load_classifier
 
 NETWORK = "network"
@@ -95,6 +98,7 @@ def train_classifier(
     out: PathLike | None = None,
     truth: PathLike | None = None,
     start: TissueModel | PathLike | None = None,
+    graded: PathLike | None = None,
     preset: PathLike = "cpu",
     steps: int | None = None,
     trust_diagnoses: bool = False,
@@ -110,6 +114,7 @@ def train_classifier(
     An `out` that ends in .onnx, or `features="network"`, gives a network, and otherwise it is a forest.
     With `out`, the model is saved there, and the same call resumes a network's training.
     With `start`, diagnoses that it contradicts, or a result that flags less HSIL, need `trust_diagnoses`.
+    `graded` is a results folder of these slides, which spares `start` a search of all of each.
     With `icc`, it learns and grades through the ICC profile of each slide that has one.
     `notes["classes"]` gives each class's accuracy on held-out patients.
     """
@@ -127,7 +132,9 @@ def train_classifier(
         image.icc = image.icc or icc
     rows = {} if truth is None else _rows_for(images, Path(truth))
     checkpoints = file.with_name(f"{file.name}.unfinished") if file and wants_network else None
-    model = train_on(images, method, rows, checkpoints, progress)
+    records = () if graded is None else read_records(Path(graded)).values()
+    by_name = {each["slide"]: each for each in records if "findings" in each}
+    model = train_on(images, method, rows, checkpoints, progress, by_name)
     model = model.with_notes(synthetic=synthetic or bool(earlier and earlier.notes.get("synthetic")))
     if checkpoints:
         shutil.rmtree(checkpoints, ignore_errors=True)
@@ -161,8 +168,9 @@ def train_on(
     rows: Mapping[str, TruthRow],
     checkpoints: Path | None,
     progress: Progress,
+    graded: Mapping[str, Record] = {},
 ) -> TissueModel:
-    slides = [_with_review(each, rows.get(each.name)) for each in inputs]
+    slides = [_with_review(each, rows.get(each.name), graded) for each in inputs]
     takes_diagnoses = method.features == NETWORK or rows
     images = [
         each for each in with_lessons(slides) if each.annotations or (takes_diagnoses and each.diagnosis)
@@ -189,11 +197,19 @@ def train_on(
                 checkpoints.rmdir()  # if it is empty, as after a refusal
 
 
-def _with_review(source: Input, row: TruthRow | None) -> ReviewedImage:
+def _projects_record(source: Input) -> Record | None:
+    has_result = source.results_folder and (source.results_folder / RESULT_FILE).is_file()
+    record = read_record(source.results_folder) if source.results_folder and has_result else {}
+    return record if "findings" in record else None
+
+
+def _with_review(source: Input, row: TruthRow | None, graded: Mapping[str, Record]) -> ReviewedImage:
     """A project's reclassified findings and signed-out diagnoses count too, unless the table has a row."""
     image = TrainingImage(
         source.name, source.open, source.annotations, row and row.diagnosis, row.patient if row else ""
     )
+    if record := graded.get(source.name) or _projects_record(source):
+        image = replace(image, suspects_um=suspects_in(record["findings"]))
     review = source.results_folder and read_review(source.results_folder)
     if not (source.results_folder and review and review.events):
         return ReviewedImage(image, None, None)
