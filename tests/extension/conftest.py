@@ -79,7 +79,11 @@ def project(graded_project, tmp_path):
 @pytest.fixture
 def in_qupath(extended):
     """Runs Groovy that has `cervipath`, `project` and `refusal`."""
-    return lambda project, source, *arguments: extended.groovy(_PREAMBLE + source, project, *arguments)
+
+    def run(project, source, *arguments, **options):
+        return extended.groovy(_PREAMBLE + source, project, *arguments, **options)
+
+    return run
 
 
 @pytest.fixture

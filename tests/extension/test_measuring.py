@@ -141,8 +141,7 @@ def test_five_places_lead(on_project):
         file.setText(objects.toString(), 'UTF-8')
         cervipath.redraw(cervipath.entry('high.tif'))
         def findings = Finding.all(cervipath.entry('high.tif').readImageData())
-        assert Finding.leading(findings)*.number() == [1, 3, 4, 5, 6, 8] 
-
+        assert Finding.leading(findings)*.number() == [1, 3, 4, 5, 6, 8]
         def earlier = new SlideFolder(new File(args[1]).listFiles()[0].toPath()).result().get()
         assert earlier.formatVersion() == 1 && earlier.graded && !earlier.measurement
         """,
@@ -165,8 +164,21 @@ def test_a_network_learns_from_sign_outs_alone_and_never_continues_from_0_3(exte
         }
         assert cervipath.teach('network').isAdopted()
         assert cervipath.describe('network-1.onnx').trainingSlideCount() == 4
-        assert cervipath.audit().text()
+        assert !cervipath.teach('network').hasLearnt()
+
+        project.imageList.each {
+            def swapped = it.imageName.contains('high') ? 'Negative' : 'HSIL'
+            cervipath.reviewer('A').signOut(it, swapped, '', [:])
+        }
+        def refused = new CervipathException('verbatim', refusal { cervipath.teach('network') })
+        assert Teaching.contradictionIn(refused).get().with { it.contains('high-0') && !it.contains('--') }
+        def insisted = cervipath.teach('network', 8, null, true)
+        assert !insisted.isAdopted() && insisted.summary().contains(insisted.comparison().objection())
+        assert insisted.doubts() && cervipath.models().chosen().get() == 'network-1.onnx'
+        cervipath.models().delete(insisted.name())
         """,
+        # No weights can be fetched, and none are cached.
+        environment={"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")},
     )
     (file,) = project.parent.glob("classifiers/pixel_classifiers/*.onnx")
     network = onnx.load(file)
