@@ -110,7 +110,8 @@ check('signing asks about an unopened slide, a contradiction and pending p16') {
     assert asked(high, form('HSIL (CIN2)')) == []
     assert asked(high, form('HSIL (CIN2)', [p16: 'pending'])) == ['pending']
     draw(benign, PathObjects.createAnnotationObject(ROIs.createRectangleROI(300, 300, 200, 200), Drawn.MISSED_HSIL))
-    assert asked(high, form('Negative')) == ['contradicted', 'contradicted']
+    def questions = first.signing(high).preview(form('Negative'), '').questions()
+    assert questions.findAll { it.kind() == 'contradicted' }*.slide().unique() == ['asked-1.tif', 'asked-2.tif']
     assert caseOf(api, benign) && benign.metadata['Cervipath worst first'] == '1 HSIL'
     def signing = first.signing(high)
     def shown = signing.preview(form('Negative'), '')

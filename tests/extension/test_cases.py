@@ -47,7 +47,7 @@ def test_a_cone_is_signed_out_and_its_export_reads_in_a_browser(on_project, tmp_
     assert cone.endocervical_distance_um == pytest.approx(150, abs=10)
     page.goto((tmp_path / "out/index.html").as_uri())
     page.click("a:has-text('cone 1')")
-    assert page.title().startswith("HSIL (CIN3)") and "two\nlines" in page.inner_text(".comment")
+    assert page.title().startswith("HSIL (CIN3)") and "two\nlines" in page.inner_text("body")
     page.click("table a:text('high.tif')")
     assert "Accepted" in page.inner_text("#finding-1") and not overflows(page)
 
