@@ -197,3 +197,17 @@ check('the audit names a miss') {
     first.signOut(graded('missed.tif', 'benign'), 'HSIL (CIN3)', '', [:])
     assert api.audit().text().contains('missed.tif') && !api.audit().canCalibrate()
 }
+
+check('enough sign-outs set the threshold of a new model') {
+    def other = Cervipath.of(newProject('calibrated'))
+    def own = other.images().project()
+    def name = other.importModel(model)
+    def entry = addImage(own, 'calibrated.tif', 'high').tap { other.grade(it, name) }
+    while (!other.audit().canCalibrate()) {
+        assert own.imageList.size() < 100
+        10.times { other.reviewer('Dr A').signOut(own.addDuplicate(entry, true), 'HSIL', '', [:]) }
+    }
+    def calibrated = other.calibrate()
+    assert other.models().with { [chosen().get(), previous().get()] } == [calibrated, name]
+    assert other.describe(calibrated).operatingPoint() != other.describe(name).operatingPoint()
+}

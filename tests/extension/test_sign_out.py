@@ -34,8 +34,9 @@ def outcomes_in(folder):
 
 
 @pytest.fixture(scope="module")
-def model(graded_project):
-    return next(graded_project.parent.glob("classifiers/pixel_classifiers/*.json"))
+def model(graded_project, tmp_path_factory):
+    (file,) = graded_project.parent.glob("classifiers/pixel_classifiers/*.json")
+    return shutil.copy(file, tmp_path_factory.mktemp("model") / "our lab.json")
 
 
 def variables(slides, model, work):

@@ -37,7 +37,7 @@ public final class CervipathPane {
         StateKeeper.start(session);
         cells = new CellSection(session);
         casesTab.setContent(scrolling(cases.node));
-        reviewTab.setContent(scrolling(review.node));
+        reviewTab.setContent(new BorderPane(scrolling(review.node), null, null, review.buttons, null));
         teachTab.setContent(scrolling(new VBox(
                 new AnnotateSection(session, isTeaching).node,
                 new TeachSection(session).node,

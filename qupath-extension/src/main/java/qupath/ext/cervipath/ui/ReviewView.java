@@ -15,7 +15,6 @@ import javafx.scene.control.ComboBox;
 import javafx.scene.control.Label;
 import javafx.scene.control.MenuButton;
 import javafx.scene.control.MenuItem;
-import javafx.scene.control.Separator;
 import javafx.scene.control.SeparatorMenuItem;
 import javafx.scene.layout.VBox;
 import qupath.ext.cervipath.bridge.Text;
@@ -33,6 +32,7 @@ import qupath.lib.regions.ImageRegion;
 final class ReviewView {
 
     final VBox node;
+    final VBox buttons;
     final FindingsList findings;
     final MarginsSection margins;
 
@@ -63,6 +63,8 @@ final class ReviewView {
                         item("grade.selection", entry -> gradeSelection()));
         more.disableProperty().bind(session.status.busy);
         Controls.showWhen(decision, decision.textProperty().isNotEmpty());
+        var signOut = new SignOutSection(session, isShowing, openNextCase);
+        buttons = signOut.buttons;
         node = Controls.column(
                 "step",
                 Controls.row(title, more),
@@ -71,9 +73,9 @@ final class ReviewView {
                 detail,
                 findings.node,
                 margins.node,
-                new Separator(),
-                new SignOutSection(session, isShowing, openNextCase).node,
+                signOut.node,
                 Controls.wrapped(Text.of("disclaimer"), "hint"));
+        buttons.disableProperty().bind(node.disableProperty());
         session.onRefresh(this::refresh);
         session.onRefresh(() -> session.entry().ifPresent(entry -> noteOpening(entry, isShowing.getValue())));
     }

@@ -142,7 +142,7 @@ final class Session implements Workspace {
 
     /** For quick work that nobody asked for. It never asks to set Python up, and shows only a failure. */
     <T> void quietly(Function<Cervipath, T> job, Consumer<T> then) {
-        quietly(job, then, failure -> status.say(failure, true));
+        quietly(job, then, status::report);
     }
 
     /** The failure's message is empty if the project was closed. */
@@ -174,7 +174,7 @@ final class Session implements Workspace {
                 },
                 failure -> {
                     atLast.run();
-                    status.say(failure, true);
+                    status.report(failure);
                 });
     }
 

@@ -37,6 +37,8 @@ final class SignOutSection {
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("d MMM yyyy, HH:mm");
 
     final VBox node;
+    /** They stay in view, however long the rest of the review is. */
+    final VBox buttons;
 
     private final Session session;
     private final Label signed = Controls.wide(Controls.wrapped("", "signed"));
@@ -52,15 +54,15 @@ final class SignOutSection {
         reviewer.setPrefColumnCount(4);
         reviewer.textProperty().bindBidirectional(session.reviewer);
         var slide = Controls.named(new MenuButton(), "sign.slide");
-        Diagnosis.finalNames().forEach(name -> slide.getItems().add(Controls.item(name, () -> record((who, entry) -> who.decide(entry, name, "")))));
+        for (var name : Diagnosis.finalNames()) {
+            slide.getItems().add(Controls.item(name, () -> record((who, entry) -> who.decide(entry, name, ""))));
+        }
         var next = Controls.button("case.next", () -> session.status.say(openNext.get() ? "" : Text.of("sign.last"), false));
         var copy = Controls.button("case.copy", this::copyText);
         Stream.of(signed, worse, notes).forEach(label -> Controls.showWhen(label, label.textProperty().isNotEmpty()));
-        node = Controls.column(
-                "form",
-                signed,
-                worse,
-                notes,
+        node = Controls.column("form", signed, worse, notes);
+        buttons = Controls.column(
+                "status-bar",
                 Controls.row(reviewer, slide, Controls.button("sign.hold", this::hold), Controls.button("sign.note", this::note)),
                 Controls.row(signOut, copy, next));
         session.onRefresh(() -> refresh(isShowing.getValue()));
@@ -105,12 +107,15 @@ final class SignOutSection {
         var entry = session.entry().orElseThrow();
         // Until the answer comes, another case's text must not pass for it.
         Clipboard.getSystemClipboard().clear();
-        session.withEngine(api -> api.caseDetail(entry), detail -> {
-            Controls.copy(detail.text());
-            var whole = new Cases(session.api().images()).of(entry);
-            boolean isSigned = detail.signed() != null || whole.state() == CaseStatus.State.SIGNED_OUT;
-            session.status.say(Text.of(isSigned ? "case.copied" : "case.copied.automatic", whole.name()), false);
-        }, () -> {});
+        session.withEngine(api -> api.caseDetail(entry), detail -> copy(detail, new Cases(session.api().images()).of(entry)), () -> {});
+    }
+
+    private void copy(CaseDetail detail, CaseStatus whole) {
+        Controls.copy(detail.text());
+        boolean isSigned = detail.signed() != null || whole.state() == CaseStatus.State.SIGNED_OUT;
+        var said = Text.of(isSigned ? "case.copied" : "case.copied.automatic", whole.name());
+        var doubt = whole.answer().reviewAgain();
+        session.status.say(doubt == null ? said : said + " " + Text.of("review.again", doubt), doubt != null);
     }
 
     private void signOut() {
@@ -124,7 +129,7 @@ final class SignOutSection {
                 found -> {
                     var whole = found.getKey().whole();
                     if (session.entry().filter(whole.entries()::contains).isPresent()) {
-                        SignOutWindow.open(session, found.getKey(), found.getValue(), () -> session.status.say(Text.of("sign.done", whole.name()), false));
+                        SignOutWindow.open(session, found.getKey(), found.getValue());
                     }
                 },
                 () -> signOut.setDisable(false));

@@ -36,7 +36,6 @@ final class SignOutWindow {
 
     private final Session session;
     private final Signing signing;
-    private final Runnable onSigned;
     private final boolean isAmendment;
     private final Stage stage = new Stage();
     private final SignOutForm form;
@@ -51,10 +50,9 @@ final class SignOutWindow {
     private final PauseTransition pause = new PauseTransition(TYPING_PAUSE);
     private int edits;
 
-    private SignOutWindow(Session session, Signing signing, CaseDetail detail, Runnable onSigned) {
+    private SignOutWindow(Session session, Signing signing, CaseDetail detail) {
         this.session = session;
         this.signing = signing;
-        this.onSigned = onSigned;
         isAmendment = !detail.history().isEmpty() || signing.whole().state() == CaseStatus.State.SIGNED_OUT;
         var draft = Draft.of(signing.whole()).orElse(new Draft(detail.signed() == null ? Form.EMPTY : detail.signed().form(), ""));
         confirmed = new LinkedHashSet<>(draft.form().confirmed());
@@ -69,11 +67,11 @@ final class SignOutWindow {
         stage.initOwner(session.qupath.getStage());
         stage.initModality(Modality.APPLICATION_MODAL);
         stage.setTitle(Text.of(isAmendment ? "sign.title.amend" : "sign.title", signing.whole().name()));
-        stage.setScene(new Scene(layOut(), 1000, 600));
+        stage.setScene(new Scene(layOut(), 1000, 660));
     }
 
-    static void open(Session session, Signing signing, CaseDetail detail, Runnable onSigned) {
-        var window = new SignOutWindow(session, signing, detail, onSigned);
+    static void open(Session session, Signing signing, CaseDetail detail) {
+        var window = new SignOutWindow(session, signing, detail);
         window.stage.show();
         window.preview();
     }
@@ -200,7 +198,7 @@ final class SignOutWindow {
                 api -> signing.sign(read.draft.form(), read.draft.reason(), read.preview),
                 signed -> {
                     stage.close();
-                    onSigned.run();
+                    session.status.say(Text.of("sign.done", signing.whole().name()), false);
                 },
                 failure -> {
                     stage.getScene().getRoot().setDisable(false);

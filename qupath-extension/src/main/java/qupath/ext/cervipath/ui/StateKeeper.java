@@ -39,7 +39,7 @@ final class StateKeeper {
         isRunning = true;
         session.quietly(this::update, done -> finish(), failure -> {
             failedAt = failure.isEmpty() ? 0 : System.currentTimeMillis();
-            session.status.say(failure, true);
+            session.status.report(failure);
             finish();
         });
     }

@@ -93,6 +93,13 @@ final class StatusBar {
         return Text.of("error.unexpected", error);
     }
 
+    /** An empty one leaves the message as it is. */
+    void report(String failure) {
+        if (!failure.isEmpty()) {
+            say(failure, true);
+        }
+    }
+
     void cancel(String why) {
         whyCancelled = why;
     }

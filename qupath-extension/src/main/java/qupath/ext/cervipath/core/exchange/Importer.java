@@ -186,7 +186,7 @@ public final class Importer {
             var merged = isPlainCopy ? given.review() : Log.merge(List.of(log.stored(), given), progress);
             images.changeQuietly(() -> log.replace(merged, events));
         }
-        if (isOther) {
+        if (isOther || theirs.hasOtherFiles()) {
             throw new CervipathException("error.import.changed", entry.getImageName());
         }
     }
