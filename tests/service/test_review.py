@@ -5,6 +5,7 @@ import json
 import pytest
 
 from bridge_support import described, unzipped, zipped
+from cervipath.cli.main import main
 
 SCAN = {"sample": "1:2 "}
 BY = {"author": "Dr <i>Ünal</i>", "time": "2026-03-01T09:30:00.125+01:00"}
@@ -67,3 +68,24 @@ def test_a_damaged_review_or_form_is_said(bridge, case):
     assert post(bridge, "merge", reviews=[{"review": {"format_version": 9}}]).status_code == 422
     form = {"parts": [{"diagnoses": ["Negative", "AIS"]}]}
     assert "cannot be diagnosed together" in send(bridge, "/review/preview", case, form=form).json()["detail"]
+
+
+def test_a_sign_out_is_audited_by_the_bridge_and_the_command(bridge, case, classifier, tmp_path, capsys):
+    shown = send(bridge, "/review/preview", case).json()
+    answered = [each["text"] for each in shown["questions"]]
+    signed = send(bridge, "/review/sign", case, shown=shown["text"], answered=answered).json()
+    log = {"format_version": 3, "events": [signed["events"]["7"]]}
+    cases = [
+        {"name": "C1", "slides": [{"name": "a", "review": log, "scan": SCAN, "automatic": {"grade": "HSIL"}}]}
+    ]
+    audit = post(bridge, "audit", cases=cases).json()
+    assert "1 of 1" in audit["text"] and "Missed: none" in audit["text"] and not audit["can_calibrate"]
+    assert "takes 19" in post(bridge, "calibrate", cases=cases, classifier=classifier).json()["detail"]
+
+    (tmp_path / "7").mkdir()
+    for name, content in (case | {"7/review.json": json.dumps(log)}).items():
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["audit", str(tmp_path), "--table", str(tmp_path / "audit.csv")])
+    assert audit["text"] in capsys.readouterr().out
+    assert "HSIL (CIN2)" in (tmp_path / "audit.csv").read_text()

@@ -82,3 +82,15 @@ def test_a_graded_slide_is_searched_only_near_its_findings():
     narrowed = where_to_search(mask, image, np.random.default_rng(0)).with_margin
     assert narrowed[round(3000 / OVERVIEW_UM), round(1000 / OVERVIEW_UM)] and narrowed.mean() < 0.03
     assert where_to_search(mask, replace(image, suspects_um=[]), None) is mask
+
+
+def test_a_renamed_training_slide_is_left_out_and_results_serve_teaching(lab, network, tmp_path):
+    (slides := tmp_path / "slides").mkdir()
+    shutil.copy(lab / "slides/6.tif", slides / "renamed.tif")
+    make_biopsy(Grade.HSIL, 71, length_um=800).save(slides / "new.tif", 1.0)
+    for slide in slides.iterdir():
+        cervipath.grade_slide(slide, network, out=tmp_path / "results" / slide.name)
+    taught = teach(lab, network, slides, ["renamed,HSIL", "new,HSIL"], graded=tmp_path / "results")
+    assert len(taught.notes["training_contents"]) == 10
+    evaluation = cervipath.evaluate(tmp_path / "results", slides / "t.csv")
+    assert evaluation.left_out["Training slides"] == ["renamed.tif"]
