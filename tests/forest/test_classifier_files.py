@@ -123,3 +123,10 @@ def test_users_own_perceptrons_and_thresholders_segment(shared_data, tmp_path, n
     segment_slide(shared_data / "slides/skin.svs", classifier, tmp_path / "map.tif")
     found = np.unique(tifffile.imread(tmp_path / "map.tif"))
     assert len(found) > 1 and found.max() < len(classifier.class_names)
+
+
+@pytest.mark.parametrize("name", ["old-names", "one-label"])
+def test_older_op_names_and_a_lone_label_segment(shared_data, tmp_path, name):
+    classifier = load_classifier(shared_data / f"faults-0.3/{name}.json")
+    segment_slide(shared_data / "slides/skin.svs", classifier, tmp_path / "map.tif")
+    assert np.unique(tifffile.imread(tmp_path / "map.tif")).tolist() == [0, 1]

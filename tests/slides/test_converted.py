@@ -1,15 +1,19 @@
 """What converters and links leave behind."""
 
+from functools import partial
+
 import imagecodecs
 import numpy as np
 import pydicom
 import pytest
+import tifffile
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from cervipath import CervipathError, open_slide
 from cervipath.domain.region import Region
 from cervipath.slides.companions import slide_files, with_its_parts
+from cervipath.slides.tiled import unreadable
 
 TILE = 64
 RGB = np.dstack([*np.indices((150, 200)), np.full((150, 200), 180)]).astype(np.uint8)
@@ -17,6 +21,8 @@ CODECS = {
     "HTJ2K": (uid.HTJ2KLossless, "RGB", lambda rgb: imagecodecs.htj2k_encode(rgb, reversible=True)),
     "JPEG XL": ("1.2.840.10008.1.2.4.110", "RGB", lambda rgb: imagecodecs.jpegxl_encode(rgb, lossless=True)),
     "JPEG-LS": (uid.JPEGLSLossless, "RGB", imagecodecs.jpegls_encode),
+    "JPEG tagged RGB": (uid.JPEGBaseline8Bit, "RGB", lambda rgb: imagecodecs.jpeg8_encode(rgb, 98)),
+    "JPEG 2000": (uid.JPEG2000Lossless, "YBR_RCT", partial(imagecodecs.jpeg2k_encode, codecformat="j2k")),
     "JPEG": (uid.JPEGBaseline8Bit, "YBR_FULL_422", lambda rgb: imagecodecs.jpeg8_encode(rgb, 98)),
 }
 
@@ -76,7 +82,37 @@ def test_dicom_in_any_codec_and_with_added_levels(tmp_path, codec):
         assert slide.pixel_size_um == 0.5
         for step in (1, 2):
             read = slide.read(slide.extent(step / 2), step / 2)
-            assert np.abs(read - RGB[::step, ::step].astype(int)).max() <= 5 * (codec == "JPEG")
+            assert np.abs(read - RGB[::step, ::step].astype(int)).max() <= 5 * (
+                CODECS[codec][0] == uid.JPEGBaseline8Bit
+            )
+
+
+@pytest.mark.parametrize(
+    "codec",
+    [
+        (uid.JPEGBaseline8Bit, "RGB", partial(imagecodecs.jpeg8_encode, subsampling="444")),
+        (uid.JPEG2000, "YBR_ICT", partial(imagecodecs.jpeg2k_encode, codecformat="j2k", mct=False)),
+    ],
+)
+def test_a_colour_space_in_doubt_is_refused(tmp_path, monkeypatch, codec):
+    monkeypatch.setitem(CODECS, "doubtful", codec)
+    write_level(tmp_path / "a.dcm", 1, "doubtful")
+    with pytest.raises(CervipathError, match="its tiles say otherwise"):
+        open_slide(tmp_path / "a.dcm")
+
+
+def test_a_jpeg_2000_svs_with_focal_planes_is_refused(tmp_path):
+    options = {"tile": (TILE, TILE), "compression": 33005, "metadata": None}
+    with tifffile.TiffWriter(tmp_path / "a.svs") as file:
+        for _ in range(3):
+            file.write(RGB, description="Aperio Image|MPP = 0.5", **options)
+    with pytest.raises(CervipathError, match="focal planes"):
+        open_slide(tmp_path / "a.svs")
+
+
+def test_a_whole_file_of_a_rare_variant_is_not_called_damaged():
+    said = str(unreadable("a.bif", 'Bad direction attribute "LEFT"'))
+    assert "Ventana BIF" in said and "damaged" not in said
 
 
 def test_damage_in_such_a_file_is_never_read_as_glass(tmp_path):

@@ -33,7 +33,7 @@ def split_at_decision(document: Document) -> tuple[list[ImageOp], ImageOp]:
     # Scaling vote shares and storing them as bytes leaves the winning class as it is.
     while len(ops) > 1 and op_name(ops[-1]) in ("core.convert", "core.multiply"):
         ops.pop()
-    if op_name(ops[-1]) not in ("opencv-statmodel", "threshold.constant"):
+    if op_name(ops[-1]) not in ("opencv-statmodel", "constant"):
         raise cannot_run(f"the op {ops[-1]['type']}")
     return ops[:-1], ops[-1]
 
@@ -52,7 +52,8 @@ def class_names(document: Document) -> tuple[str, ...]:
     names = {int(index): _class_name(label) for index, label in labels.items()}
     if max(names) >= _MOST_CLASSES:
         raise cannot_run(f"more than {_MOST_CLASSES} classes")
-    return tuple(names.get(index, "Unclassified") for index in range(max(names) + 1))
+    # A thresholder may name only one of its two sides.
+    return tuple(names.get(index, "Unclassified") for index in range(max(1, *names) + 1))
 
 
 def class_colors(document: Document, count: int) -> list[tuple[int, int, int]]:

@@ -1,6 +1,7 @@
 """Translating QuPath's image ops into expressions."""
 
 import math
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -22,8 +23,8 @@ _FUNCTIONS = {"core.log": Op.LOG, "core.exp": Op.EXP}
 
 
 def op_name(op: ImageOp) -> str:
-    """QuPath 0.2 wrote filter and model ops without their category."""
-    return op["type"].removeprefix("op.").removeprefix("filters.").removeprefix("ml.")
+    """Returns an op's type without the categories that QuPath 0.2 left out."""
+    return re.sub(r"^op\.((filters|ml|normalize|threshold)\.)?", "", op["type"])
 
 
 def translate(graph: Expressions, op: ImageOp, planes: list[int]) -> list[int]:

@@ -36,8 +36,13 @@ class DicomSlide(TiledSlide):
     def decode_tile(self, level: int, tile: Region) -> Rgb:
         stored, place = self._stored[level], (tile.x // tile.width, tile.y // tile.height)
         if stored.default_instance.image_data.transfer_syntax == JPEGBaseline8Bit:
-            # wsidicom's decoder would paint a damaged stretch grey.
-            decode_jpeg(self._file.read_encoded_tile(stored.level, place, crop_to_image_boundary=False))
+            # wsidicom's decoder would paint a damaged stretch grey, and believe a wrong header.
+            data = self._file.read_encoded_tile(stored.level, place, crop_to_image_boundary=False)
+            rgb = decode_jpeg(data)
+            if data[6:10] == b"JFIF":
+                return without_black_fields(
+                    rgb[tile.intersection(self.bounds(level)).relative_to(tile).slices]
+                )
         image = self._file.read_tile(stored.level, place)
         return without_black_fields(np.asarray(image.convert("RGB")))
 

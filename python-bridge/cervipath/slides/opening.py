@@ -18,7 +18,7 @@ from cervipath.slides.companions import (
 from cervipath.slides.folder_search import slides_under
 from cervipath.slides.pixel_size import AssumedPixelSize
 from cervipath.slides.slide import Rgb, Slide
-from cervipath.slides.tiled import unreadable
+from cervipath.slides.tiled import several_scenes, unreadable
 from cervipath.support.errors import CervipathError, CervipathWarning
 
 PathLike = str | os.PathLike[str]
@@ -71,15 +71,20 @@ def _reader_for(path: Path, crop: bool) -> Callable[[Path, float | None], Slide]
 
         return ImageSlide
     from cervipath.slides.openslide_reader import OpenSlideSlide, opens_in_openslide, vendor_of
-    from cervipath.slides.tiff_reader import TiffSlide, holds_aperio_jpeg2000
+    from cervipath.slides.tiff_reader import TiffSlide, has_focal_planes, holds_aperio_jpeg2000
 
     vendor = vendor_of(path)
-    if vendor == "dicom" and not opens_in_openslide(path):
-        from cervipath.slides.dicom_reader import DicomSlide
+    if vendor == "dicom":
+        from cervipath.slides.dicom_colours import hides_ycbcr
 
-        return DicomSlide
+        if sum(map(hides_ycbcr, slide_files(path))) or not opens_in_openslide(path):
+            from cervipath.slides.dicom_reader import DicomSlide
+
+            return DicomSlide
     if vendor in (None, "generic-tiff") or (vendor == "aperio" and not holds_aperio_jpeg2000(path)):
         return TiffSlide
+    if is_tiff and vendor in ("aperio", "hamamatsu") and has_focal_planes(path):
+        raise several_scenes(path.name)
     return partial(OpenSlideSlide, crop=crop)
 
 

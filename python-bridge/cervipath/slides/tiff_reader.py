@@ -92,5 +92,12 @@ def holds_aperio_jpeg2000(path: Path) -> bool:
         return file.pages.first.compression in (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
 
 
+def has_focal_planes(path: Path) -> bool:
+    """Returns whether the scan is stored at several depths, of which OpenSlide would read one."""
+    with tifffile.TiffFile(path) as file:
+        first = file.pages.first
+        return first.imagedepth > 1 or sum(page.shape == first.shape for page in file.pages) > 1
+
+
 def _segment_size(page: Any) -> tuple[int, int]:
     return (page.tilewidth, page.tilelength) if page.is_tiled else (page.imagewidth, page.rowsperstrip)

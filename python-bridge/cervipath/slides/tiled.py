@@ -84,7 +84,20 @@ def pyramid(sizes: Sequence[tuple[int, int]]) -> list[Level]:
     return levels
 
 
+_VARIANTS = {
+    "Bad direction attribute": "a Ventana BIF whose tiles join to the left",
+    "JPEG XR compression": "a CZI with JPEG XR tiles",
+    "Unrecognized image format": "a MIRAX slide with JPEG XR or other rare tiles",
+}
+"""Whole files that OpenSlide cannot read, by its message."""
+
+
 def unreadable(name: str, cause: object) -> CervipathError:
+    if variant := next((kind for said, kind in _VARIANTS.items() if said in str(cause)), None):
+        return CervipathError(
+            f"{name} is {variant}, which Cervipath cannot read. Export it as OME-TIFF or SVS from the "
+            "scanner's viewer, or grade it in QuPath if it opens there."
+        )
     return CervipathError(
         f"Cannot read {name} ({cause}). If it is damaged, copy or scan it again; "
         "if it is in another format, export it from QuPath as OME-TIFF."
