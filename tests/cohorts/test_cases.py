@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +20,7 @@ from cervipath.reports.grades.summary import SummaryRow
 from cervipath.review.slide import URGENCY
 from cervipath.slides.cases import find_cases
 from cervipath.slides.inputs import find_inputs
+from cervipath.slides.manifest import read_manifest
 from cohort_support import blanks, slide, table
 from patch_support import brightness_model
 from report_support import listed
@@ -121,7 +123,7 @@ def test_a_case_adds_up_over_runs_and_a_slide_without_one_is_not_hidden(tmp_path
     with pytest.warns(CervipathWarning, match=r"No case .* 1 of 2 slides \(odd.png\)"):
         grade_cohort(tmp_path / "2", None, tmp_path / "out", case_pattern="(.*)_")
     grade_cohort(tmp_path / "1", None, tmp_path / "out")
-    assert cases(tmp_path / "out") == [("", "HSIL", "complete"), ("B24", "LSIL", "complete")]
+    assert cases(tmp_path / "out") == [("", "HSIL", "complete"), ("B24", "LSIL", "incomplete")]
 
 
 @pytest.mark.parametrize(
@@ -214,3 +216,27 @@ def test_a_case_is_no_better_than_any_of_its_slides_or_reviews(pairs):
     )
     assert case.reviewed_grade is None or all(reviewed for _, reviewed in pairs)
     assert (case.status == "complete") == all(automatic for automatic, _ in pairs)
+
+
+def test_a_merged_cell_holds_for_its_rows_and_a_blank_one_leaves_no_case_complete(tmp_path, begun):
+    slide(tmp_path / "a.png", "No SIL"), slide(tmp_path / "b.png", "HSIL")
+    book = openpyxl.Workbook()
+    for row in ["Week 12"], ["Slide", "Case", "Note"], [None, None, "(free)"], ["a.png", "B1"], ["b.png"]:
+        book.active.append(row)
+    for cells in "A1:C1", "A2:A3", "B2:B3":
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "blank.xlsx")
+    book.active.merge_cells("B4:B5")
+    book.save(tmp_path / "merged.xlsx")
+    grade_cohort(tmp_path / "merged.xlsx", None, tmp_path / "merged")
+    assert cases(tmp_path / "merged") == [("B1", "HSIL", "complete")]
+    with pytest.warns(CervipathWarning, match="No case was found"):
+        grade_cohort(tmp_path / "blank.xlsx", None, tmp_path / "blank")
+    assert ("B1", "No SIL", "incomplete") in cases(tmp_path / "blank")
+    assert "A slide has no case" in (tmp_path / "blank/index.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("heading", ["Pixel size (µm/px)", "Pixel size (μm/px)", "um/px"])
+def test_a_pixel_size_with_its_unit_is_read(tmp_path, heading):
+    (tmp_path / "list.csv").write_text(f"slide,{heading}\na.png,0.25", "utf-8")
+    assert read_manifest(tmp_path / "list.csv")[0].pixel_size_um == 0.25

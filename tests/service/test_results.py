@@ -6,6 +6,8 @@ from random import Random
 import pytest
 
 from bridge_support import described, unzipped, zipped
+from cervipath import Grade
+from cervipath.phantom.biopsy import make_biopsy
 
 REVIEW = {
     "decisions": [
@@ -44,10 +46,16 @@ def test_a_review_reaches_the_report_and_the_table(bridge, files):
     assert rows["lost.svs"]["error"] == "It has moved."
 
 
-def test_evaluation(bridge, files):
-    folders = {f"one/{name}": content for name, content in files.items()}
-    answer = exchange(bridge, "evaluation", folders | {"lab.csv": "slide,diagnosis\nunseen,CIN3\n"})
-    assert set(unzipped(answer.content)) == {"evaluation.html", "evaluation.json"}
+def test_evaluation_leaves_out_a_renamed_training_slide(bridge, classifier, files, tmp_path):
+    make_biopsy(Grade.HSIL, 4, length_um=800).save(new := tmp_path / "new.tif", 1.0)
+    graded = unzipped(bridge.run("grade", {"classifier": classifier, "image": described(new)}, new))
+    folders = {
+        f"{at}/{name}": content for at, each in enumerate((files, graded)) for name, content in each.items()
+    }
+    table = {"lab.csv": "slide,diagnosis\nunseen,CIN3\nnew,CIN3\n"}
+    answer = unzipped(exchange(bridge, "evaluation", folders | table).content)
+    assert set(answer) == {"evaluation.html", "evaluation.json"}
+    assert json.loads(answer["evaluation.json"])["left_out"] == {"Training slides": ["../unseen.tif"]}
     answer = exchange(bridge, "evaluation", folders | {"lab.csv": "a,b\n1,2\n"})
     assert answer.json()["detail"].startswith("lab.csv has no header row")
 
@@ -67,3 +75,14 @@ def test_a_damaged_zip_is_refused_or_read(bridge, route):
         damaged[random.randrange(len(whole))] = random.randrange(256)
         answer = bridge.http.post(f"/results/{route}", content=bytes(damaged), params={"slide": "a"})
         assert answer.status_code in (200, 422), damaged
+
+
+def test_namesakes_keep_their_own_cases_and_bad_input_is_refused(bridge, files):
+    images = [{"name": "HE.svs", "path": f"/{case}/HE.svs", "metadata": {"case": case}} for case in "AB"]
+    assert bridge.http.post("/results/cases", json={"images": images}).json() == ["A", "B"]
+    assert (
+        bridge.http.post("/results/cases", json={"images": images, "pattern": "a{99999999999}"}).status_code
+        == 422
+    )
+    spoilt = zipped(files | {"objects.geojson": "[]"})
+    assert bridge.http.post("/results/slide", params={"slide": "a"}, content=spoilt).status_code == 422

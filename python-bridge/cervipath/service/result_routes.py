@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import Counter
 from pathlib import Path, PurePosixPath
 
 import orjson
@@ -44,15 +45,16 @@ def slide_folder(files: RawBody, slide: str, error: str | None = None) -> Respon
 @router.post("/cases", responses={200: {"content": {"application/json": {}}}})
 def cases(request: CasesRequest) -> list[str | None]:
     """Each image's case, as `cervipath grade` finds it with `--case-key` or `--case-pattern`."""
+    names = Counter(each.name for each in request.images)
     images = [
         FileInput(
-            each.name,
+            f"{each.name} ({number})" if names[each.name] > 1 else each.name,
             Place(Path(), None, each.name, PurePosixPath(each.path).parts[:-1]),
             Path(),
             None,
             each.metadata,
         )
-        for each in request.images
+        for number, each in enumerate(request.images, 1)
     ]
     found = find_cases(images, request.key or None, request.pattern or None)
     return [encodable(found[each.name]) if each.name in found else None for each in images]

@@ -55,7 +55,7 @@ def _matching(inputs: Sequence[Input], pattern: str) -> dict[str, str]:
     """The group named `case`, or the first, or the whole match. A pattern with `/` sees the whole path."""
     try:
         expression = re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise CervipathError(
             f"The pattern {pattern} is not a regular expression ({error}). For the part of a name before "
             "its first underscore, give ^([^_]+)_"

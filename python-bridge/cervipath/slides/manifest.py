@@ -16,7 +16,15 @@ _PATH = {"path": ("file path", "slide path", "image path", "file", "file name", 
 _OPTIONAL = {
     "case": CASE_HEADINGS,
     "patient": PATIENT_HEADINGS,
-    "pixel size": ("pixel size um", "pixel size µm", "mpp"),
+    "pixel size": (
+        "pixel size um",
+        "pixel size µm",
+        "pixel size um/px",
+        "pixel size µm/px",
+        "µm/px",
+        "um/px",
+        "mpp",
+    ),
 }
 
 

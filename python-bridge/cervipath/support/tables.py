@@ -4,9 +4,11 @@ import csv
 import io
 import re
 import warnings
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
+from xml.etree import ElementTree
 
 from cervipath.support.documents import check_file_size
 from cervipath.support.errors import CervipathError, CervipathWarning
@@ -101,13 +103,11 @@ def _readings(path: Path) -> dict[str, list[Lines]]:
 
 
 def _sheets(path: Path) -> dict[str, list[Lines]]:
-    import zipfile
-
     import openpyxl
 
     sheets, cells = {}, 0
-    with path.open("rb") as file:
-        if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > _LARGEST_UNPACKED_MB * 10**6:
+    with path.open("rb") as file, zipfile.ZipFile(file) as parts:
+        if sum(part.file_size for part in parts.infolist()) > _LARGEST_UNPACKED_MB * 10**6:
             raise ValueError(f"it unpacks to more than {_LARGEST_UNPACKED_MB} MB")
         for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # some programs state a wrong size, which would hide rows
@@ -115,9 +115,26 @@ def _sheets(path: Path) -> dict[str, list[Lines]]:
             for row in sheet.iter_rows():
                 if (cells := cells + max(1, len(row))) > _MOST_CELLS:
                     raise ValueError(f"its rows span more than {_MOST_CELLS:,} cells, empty ones included")
-                lines.append(row)
-            sheets[sheet.title] = lines
-    return {name: [[*(list(map(_shown, row)) for row in lines), [_END]]] for name, lines in sheets.items()}
+                lines.append(list(map(_shown, row)))
+            # A read-only sheet, which alone is quick enough, does not list its merged cells.
+            with parts.open(sheet._worksheet_path) as xml:
+                _fill_merged(lines, xml)
+            sheets[sheet.title] = [[*lines, [_END]]]
+    return sheets
+
+
+def _fill_merged(lines: Lines, sheet_xml: IO[bytes]) -> None:
+    """Gives each row that a merged cell spans its text, which is stored only in the first."""
+    from openpyxl.utils import range_boundaries
+
+    for _, element in ElementTree.iterparse(sheet_xml):
+        if element.tag.endswith("}mergeCell"):
+            column, first, _, last = range_boundaries(element.attrib["ref"])
+            top, *below = lines[first - 1 : last] or [[]]
+            for line in below if column <= len(top) else ():
+                line += [""] * (column - len(line))
+                line[column - 1] = top[column - 1]
+        element.clear()
 
 
 def _shown(cell: object) -> str:
@@ -166,7 +183,7 @@ def _rows(lines: Lines, header_line: int, places: dict[str, int], path: Path) ->
                 "that holds the separator."
             )
         cells = {name: _text(line[place]) if place < len(line) else "" for name, place in places.items()}
-        if any(cells.values()) and line != header:
+        if any(cells.values()) and cells != {name: _text(header[place]) for name, place in places.items()}:
             rows.append(Row(number, cells))
     return rows
 

@@ -55,6 +55,8 @@ class MarginRow(NamedTuple):
 class Case:
     slides: Sequence[Listing]
     """Worst first."""
+    strays: int = 0
+    """How many slides of the cohort have no case, and so could belong to this one."""
 
     @property
     def review(self) -> CaseReview:
@@ -72,6 +74,10 @@ class Case:
     @property
     def failed(self) -> int:
         return self.row.not_graded - self.only_measured
+
+    @property
+    def is_incomplete(self) -> bool:
+        return bool(self.failed or self.strays)
 
     @property
     def verdict(self) -> str:
@@ -100,7 +106,7 @@ class Case:
         return CaseRow(
             case=rows[0].case,
             grade=review.grade,
-            status="incomplete" if not_graded else "complete",
+            status="incomplete" if not_graded or self.strays else "complete",
             score=max((row.score for row in rows if row.score is not None), default=None),
             slides=len(rows),
             not_graded=not_graded,
@@ -126,7 +132,8 @@ def gather_cases(slides: Sequence[Listing]) -> list[Case]:
     grouped = defaultdict(list)
     for each in slides:
         grouped[id(each.case)].append(each)
-    cases = map(Case, grouped.values())
+    strays = sum(not each.row.case for each in slides)
+    cases = (Case(members, strays if members[0].row.case else 0) for members in grouped.values())
     return sorted(cases, key=lambda case: min(URGENCY.index(case.row.grade), case.rows[0].urgency[0]))
 
 
