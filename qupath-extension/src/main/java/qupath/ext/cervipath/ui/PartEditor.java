@@ -48,7 +48,8 @@ final class PartEditor {
         type = Controls.suggesting("sign.type", Diagnosis.carcinomaChoices("type"), stated.type());
         type.getEditor().textProperty().subscribe(onChange);
         depth = new LengthField("sign.depth", stated.depthMm(), onChange);
-        invasion = Controls.optional("sign.invasion", Diagnosis.carcinomaChoices("lymphovascular_invasion"), stated.lymphovascularInvasion());
+        invasion = Controls.optional(
+                "sign.invasion", Diagnosis.carcinomaChoices("lymphovascular_invasion"), stated.lymphovascularInvasion());
         invasion.valueProperty().subscribe(onChange);
 
         heading = Controls.row(name, slides, Controls.link("sign.part.remove", () -> onRemove.accept(this)));

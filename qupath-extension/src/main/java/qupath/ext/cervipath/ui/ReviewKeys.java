@@ -40,7 +40,8 @@ final class ReviewKeys {
     private void watch(Window window) {
         if (window.getProperties().put(ReviewKeys.class, true) == null) {
             var usual = window.getEventDispatcher();
-            window.setEventDispatcher((event, tail) -> event instanceof KeyEvent key && takes(key) ? null : usual.dispatchEvent(event, tail));
+            window.setEventDispatcher(
+                    (event, tail) -> event instanceof KeyEvent key && takes(key) ? null : usual.dispatchEvent(event, tail));
         }
     }
 

@@ -74,7 +74,8 @@ public final class Drawn {
             var own = on(data).stream().map(PathObject::getPathClass).toList();
             var file = folder.path().resolve(SlideFolder.DRAWN);
             try {
-                data.getHierarchy().addObjects(PathIO.readObjects(file).stream().filter(each -> !own.contains(each.getPathClass())).toList());
+                var lacking = PathIO.readObjects(file).stream().filter(each -> !own.contains(each.getPathClass()));
+                data.getHierarchy().addObjects(lacking.toList());
             } catch (IOException | RuntimeException error) {
                 throw new CervipathException("error.damaged", file, error.getMessage());
             }

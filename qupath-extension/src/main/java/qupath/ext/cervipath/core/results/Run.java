@@ -72,7 +72,9 @@ public record Run(Map<String, byte[]> files, Result result, List<PathObject> obj
         Copies.complete(images, entry);
         stored(entry).ifPresent(run -> {
             var marks = Marks.known(SlideFolder.of(entry));
-            if (!images.read(entry, data -> run.isDrawnOn(data) && marks.stream().allMatch(each -> run.differences(data, each).isEmpty()))) {
+            boolean isShown = images.read(
+                    entry, data -> run.isDrawnOn(data) && marks.stream().allMatch(each -> run.differences(data, each).isEmpty()));
+            if (!isShown) {
                 images.update(entry, data -> run.draw(data, marks.orElse(Marks.NONE)));
             }
         });

@@ -1,12 +1,10 @@
 package qupath.ext.cervipath.core.results;
 
 import java.awt.image.BufferedImage;
-import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.util.List;
 import java.util.Objects;
-import java.util.zip.CRC32;
 import qupath.ext.cervipath.bridge.Disk;
+import qupath.ext.cervipath.bridge.Fingerprint;
 import qupath.ext.cervipath.bridge.Json;
 import qupath.ext.cervipath.bridge.Progress;
 import qupath.ext.cervipath.bridge.Text;
@@ -27,8 +25,6 @@ import qupath.lib.projects.ProjectImageEntry;
  * @param image the size that it was graded at
  */
 public record Scan(String sample, String now, Result.Image image) {
-    private static final int SAMPLES = 8;
-    private static final int SAMPLE_BYTES = 4096;
     private static final double SAME_PIXEL_WITHIN = 0.001;
     private static final String RESCALED = "at another pixel size";
 
@@ -90,23 +86,9 @@ public record Scan(String sample, String now, Result.Image image) {
         new Scan(sample == null ? earlier.sample : sample, null, result.image()).write(folder);
     }
 
-    /** The files' lengths and a few stretches, so that no large file is read whole. Null if they cannot be read. */
+    /** Of the entry's files as they are now. Null if they cannot be read. */
     public static String sampleOf(ProjectImageEntry<BufferedImage> entry) {
-        var sample = new StringBuilder();
-        var bytes = new byte[SAMPLE_BYTES];
-        for (var path : Receipt.filesOf(entry)) {
-            try (var file = new RandomAccessFile(path, "r")) {
-                var checksum = new CRC32();
-                for (int index = 0; index < SAMPLES; index++) {
-                    file.seek(Math.max(0, file.length() - SAMPLE_BYTES) * index / (SAMPLES - 1));
-                    checksum.update(bytes, 0, Math.max(0, file.read(bytes)));
-                }
-                sample.append(file.length()).append(':').append(checksum.getValue()).append(' ');
-            } catch (IOException gone) {
-                return null;
-            }
-        }
-        return sample.toString();
+        return Fingerprint.of(Receipt.filesOf(entry));
     }
 
     public boolean isStale() {
