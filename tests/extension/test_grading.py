@@ -215,17 +215,20 @@ def test_a_namesakes_result_is_neither_imported_nor_overwritten(
 
 def test_evaluation_leaves_out_the_training_slides(on_project, tmp_path):
     (tmp_path / "lab.csv").write_text("slide;diagnosis\nhigh;CIN3\nunseen;normal\n")
+    make_biopsy(cervipath.Grade.NO_SIL, 9).save(tmp_path / "unseen.tif", 1.0)
     on_project(
         """
-        cervipath.entry('benign.tif').imageName = 'unseen.tif'
+        cervipath.entry('benign.tif').imageName = 'renamed.tif'
+        def unseen = project.addImage(qupath.lib.images.servers.ImageServers.buildServer(args[3]).builder)
+        unseen.imageName = 'unseen.tif'
+        cervipath.grade(unseen, mine)
         assert cervipath.evaluate(args[1], args[2]).toFile().text.contains('high.tif')
         assert refusal { cervipath.evaluate(args[0], args[2]) }.contains('project.qpproj has no header row')
         """,
-        tmp_path / "lab.csv",
-        tmp_path / "out",
+        *(tmp_path / name for name in ("lab.csv", "out", "unseen.tif")),
     )
     left_out = json.loads((tmp_path / "out" / "evaluation.json").read_bytes())["left_out"]
-    assert left_out == {"Training slides": ["=low é.tif", "high.tif"]}
+    assert left_out == {"Training slides": ["=low é.tif", "high.tif", "renamed.tif"]}
 
 
 def test_a_rescan_or_a_new_pixel_size_makes_the_result_and_its_review_stale(on_project, slides, tmp_path):
