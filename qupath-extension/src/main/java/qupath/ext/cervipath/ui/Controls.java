@@ -6,12 +6,14 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import javafx.application.Platform;
 import javafx.beans.binding.Bindings;
 import javafx.beans.value.ObservableValue;
 import javafx.collections.FXCollections;
 import javafx.geometry.Pos;
 import javafx.scene.Node;
 import javafx.scene.control.Button;
+import javafx.scene.control.ButtonBar;
 import javafx.scene.control.ButtonType;
 import javafx.scene.control.ComboBox;
 import javafx.scene.control.Hyperlink;
@@ -247,6 +249,10 @@ final class Controls {
     /** Whether the user chooses that button and not Cancel. */
     static boolean confirms(String question, Node content, ButtonType yes) {
         var dialog = Dialogs.builder().title(Text.of("name")).headerText(question).content(content);
+        if (yes.getButtonData() == ButtonBar.ButtonData.OTHER) {
+            // It may come up while the user is typing, and a space would press the button that has the focus.
+            Platform.runLater(content::requestFocus);
+        }
         return dialog.buttons(yes, ButtonType.CANCEL).prefWidth(560).showAndWait().orElse(null) == yes;
     }
 
