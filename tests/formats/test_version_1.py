@@ -73,10 +73,3 @@ def test_a_detectors_unfinished_run_resumes_from_torchs_archive(tmp_path):
     )
     assert (resumed.history, steps) == (finished.history, [])
     assert all(torch.equal(resumed.weights[name], each) for name, each in finished.weights.items())
-
-
-def test_the_documented_import_of_the_old_package_works():
-    from cervipath.forest import training
-    from cervipath.pixels.training import add_training_notes
-
-    assert add_training_notes is training.add_training_notes

@@ -1,1 +1,0 @@
-"""The documented name of `forest` before 0.3.0."""
