@@ -12,9 +12,12 @@ import com.google.gson.JsonObject
 import com.google.gson.JsonParser
 import groovy.transform.CompileStatic
 import org.apache.commons.math3.linear.MatrixUtils
+import org.bytedeco.javacpp.BytePointer
+import org.bytedeco.javacpp.IntPointer
 import org.bytedeco.javacpp.PointerScope
 import org.bytedeco.javacpp.indexer.FloatIndexer
 import org.bytedeco.opencv.global.opencv_core
+import org.bytedeco.opencv.global.opencv_imgcodecs
 import org.bytedeco.opencv.global.opencv_imgproc
 import org.bytedeco.opencv.global.opencv_ml
 import org.bytedeco.opencv.opencv_core.Mat
@@ -49,6 +52,7 @@ import java.awt.Point
 import java.awt.image.BufferedImage
 import java.nio.file.Files
 import java.nio.file.StandardCopyOption
+import java.text.Normalizer
 import java.util.concurrent.*
 
 if (args) {
@@ -139,8 +143,8 @@ save(file, trees, [
         pixel_classifier_type: 'OpenCVPixelClassifier',
         metadata             : metadata,
         op                   : [*: recipe.get('features').asMap(), op: [type: 'op.core.sequential', ops: ops]],
-        cervipath            : [format_version : 1, recipe: recipeName, seed: seed as int, icc: images[0].icc,
-                                training_slides: images*.name, unused_annotations: unused, classes: learnt]])
+        cervipath            : [format_version : 3, recipe: recipeName, seed: seed as int, icc: images[0].icc,
+                                training_prints: fingerprints(images*.name), unused_annotations: unused, classes: learnt]])
 table.close()
 learnt.each { output, counts -> println "$output: $counts.samples pixels from $counts.slides images" }
 if ('HSIL' !in outputs) println 'Warning: nothing is annotated as HSIL, so this classifier cannot grade.'
@@ -286,14 +290,14 @@ void measureTile(Features features, ImageServer<BufferedImage> server, double do
     def pixels = ServerTools.getPaddedRequest(server, request, features.padding)
     def points = samples.collect { new Point(it.x - left, it.y - top) }
     try (def scope = new PointerScope()) {
-        Mat values = features.at(points, server, staining ? restain(pixels, staining) : pixels)
+        Mat values = features.at(points, server, staining ? rescan(restain(pixels, staining), staining) : pixels)
         FloatIndexer indexer = values.createIndexer()
         samples.eachWithIndex { Sample sample, int row -> indexer.get(row, 0, sample.features = new float[values.channels()]) }
     }
 }
 
 /** As another lab might have it: each stain's hue and strength, the section's thickness and the scan's sharpness vary. */
-BufferedImage restain(BufferedImage pixels, Random random) {
+Mat restain(BufferedImage pixels, Random random) {
     double[][] stains = restaining.get('stains').collect { it*.asDouble }
     def spread = { restaining.get("${it}_spread").asDouble }
     double thickness = spread('thickness') * random.nextGaussian(), sharpening = random.nextDouble(-1, 1)
@@ -310,7 +314,25 @@ BufferedImage restain(BufferedImage pixels, Random random) {
     opencv_core.exp(light, light)
     opencv_imgproc.GaussianBlur(light, blurred, new Size(), 1d)
     opencv_core.addWeighted(light, 255 * (1 + sharpening), blurred, -255 * sharpening, 0d, result, opencv_core.CV_8U)
-    OpenCVTools.matToBufferedImage(result)
+    result
+}
+
+/** As another scanner might have it: the lamp's colour varies, and the picture is often compressed. */
+BufferedImage rescan(Mat rgb, Random random) {
+    double spread = restaining.get('lamp_spread').asDouble, warmth = spread * random.nextGaussian()
+    def lamp = [1, 0, -1].collect { Math.exp(warmth * it + spread / 4 * random.nextGaussian()) }
+    double[] gains = lamp.collect { it / lamp.max() }
+    opencv_core.transform(rgb, rgb, new Mat(MatrixUtils.createRealDiagonalMatrix(gains).data.flatten() as double[]).reshape(1, 3))
+    if (random.nextDouble() < restaining.get('jpeg_share').asDouble) {
+        def (worst, best) = restaining.get('jpeg_quality')*.asInt
+        def file = new BytePointer()
+        opencv_imgproc.cvtColor(rgb, rgb, opencv_imgproc.COLOR_RGB2BGR)
+        opencv_imgcodecs.imencode('.jpg', rgb, file, new IntPointer([opencv_imgcodecs.IMWRITE_JPEG_QUALITY, random.nextInt(worst, best + 1)] as int[]))
+        def bytes = new byte[file.limit()]
+        file.get(bytes)
+        opencv_imgproc.cvtColor(opencv_imgcodecs.imdecode(new Mat(bytes), opencv_imgcodecs.IMREAD_COLOR), rgb, opencv_imgproc.COLOR_BGR2RGB)
+    }
+    OpenCVTools.matToBufferedImage(rgb)
 }
 
 /**
@@ -482,6 +504,17 @@ void save(file, List<String> trees, Map document) {
         Files.move(scratch, file, StandardCopyOption.ATOMIC_MOVE)
     } finally {
         Files.deleteIfExists(scratch)
+    }
+}
+
+/** Digests of each name's stem and folders, by which `cervipath evaluate` knows a training slide without its name. */
+List<String> fingerprints(List<String> names) {
+    def suffixes = readModelFile('suffixes.json').asMap().values().collectMany { it*.asString }
+    names.collect { name ->
+        def folded = Normalizer.normalize(name, Normalizer.Form.NFC).toUpperCase(Locale.ROOT).toLowerCase(Locale.ROOT).replace('\u03c2', '\u03c3')
+        def parts = (folded.strip().replace('\\', '/') - ~/^\.\//).split('/', -1).toList().reverse()
+        parts[0] -= ~/(\.ome)?(${suffixes.collect { '\\' + it }.join('|')})$/
+        parts.collect { it.sha256().take(12) }.join('/')
     }
 }
 

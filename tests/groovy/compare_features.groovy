@@ -19,5 +19,5 @@ def differences = args.drop(3).collect { file ->
 }
 script.restaining = JsonParser.parseString(new File(new File(args[0]).parentFile.parentFile, 'models/restaining.json').text)
 def random = new Random(0), pixels = server.readRegion(1, 0, 0, 16, 16)
-def colours = (1..400).collect { script.restain(pixels, random).raster.getPixel(8, 8, null as int[]) }
+def colours = (1..400).collect { qupath.opencv.tools.OpenCVTools.matToBufferedImage(script.restain(pixels, random)).raster.getPixel(8, 8, null as int[]) }
 new File(args[2]).text = GsonTools.instance.toJson([differences: differences, colours: colours])

@@ -9,6 +9,7 @@ import tifffile
 from PIL import Image, ImageCms
 
 from cervipath import load_classifier, segment_slide
+from cervipath.domain.names import fingerprint
 from qupath_support import SCRIPTS, QuPath, annotation, snapshot, write_geojson
 
 RED, BLUE, BROWN, WHITE = (200, 60, 90), (70, 60, 190), (170, 120, 40), (240, 240, 240)
@@ -113,11 +114,11 @@ def test_it_learns_the_users_annotations_and_lists_the_rest(runs, projects):
     classifier = load_classifier(saved(projects["good"], "eight"))
     assert classifier.class_names == ("HSIL", "Exocervical mucosa", "Stroma", "Ignore*")
     assert classifier.notes == {
-        "format_version": 1,
+        "format_version": 3,
         "recipe": "paper",
         "seed": 0,
         "icc": False,
-        "training_slides": ['"trees":[] $first', "second.png"],
+        "training_prints": [fingerprint('"trees":[] $first'), fingerprint("second.png")],
         "unused_annotations": {"Tumor": 1, "(no class)": 1},
         "classes": {n: {"slides": 1 + (n == "HSIL"), "samples": 1000} for n in classifier.class_names},
     }

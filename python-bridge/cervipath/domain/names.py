@@ -5,25 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-IMAGE_SUFFIXES = {
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".bmp",
-    ".webp",
-    ".jp2",
-    ".j2k",
-    ".jpx",
-    ".avif",
-    ".gif",
-    ".ppm",
-}
-SLIDE_SUFFIXES = IMAGE_SUFFIXES | {
-    *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".svs", ".ndpi", ".vms", ".vmu"),
-    *(".scn", ".mrxs", ".svslide", ".bif", ".dcm", ".czi", ".avs"),
-}
+from cervipath.support.resources import read_model_data
+
+_SUFFIXES = read_model_data("suffixes.json")
+IMAGE_SUFFIXES: set[str] = set(_SUFFIXES["images"])
+SLIDE_SUFFIXES: set[str] = IMAGE_SUFFIXES | set(_SUFFIXES["slides"])
 _EXTENSION = re.compile(rf"(\.ome)?({'|'.join(map(re.escape, sorted(SLIDE_SUFFIXES)))})$")
 _ENTRY_NUMBER = re.compile(r"(?i) (\(entry \d+\))$")
 

@@ -58,7 +58,7 @@ class Notes(TypedDict, total=False):
     synthetic: bool
     icc: bool
     training_slides: list[str]
-    """Their names, in a file from Groovy or from before format 3."""
+    """Their names, in a file from before format 3."""
     training_prints: list[str]
     """The fingerprints of their names."""
     training_contents: list[Annotated[str, Field(pattern=r"^(\d+x\d+:([0-9a-f]{2})+)?$")]]
