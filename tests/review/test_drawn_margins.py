@@ -36,6 +36,8 @@ DRAWN = {
     "undrawn_A": (BENIGN, HSIL),
     "undrawn_B": (BENIGN, line(1500)),
     "missed_A": (BENIGN, box("Missed HSIL", 1000, 1500), line(1500)),
+    "stroke_A": (BENIGN, HSIL, line(100), line(120, "HSIL")),
+    "tumour_A": (BENIGN, HSIL, line(100), box("Tumor", 100, 300)),
     "sound_A": (BENIGN, HSIL, line(100)),
 }
 
@@ -57,6 +59,7 @@ def out(tmp_path_factory):
     [
         *((each, "involved") for each in ("glass", "missed")),
         *((each, "not assessed") for each in ("outside", "named", "misspelt", "undrawn")),
+        *((each, "uncertain") for each in ("stroke", "tumour")),
         ("sound", "clear"),
     ],
 )

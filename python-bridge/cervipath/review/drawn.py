@@ -7,6 +7,7 @@ import shapely.geometry
 
 from cervipath.domain.margins import Lesion, is_for_report, is_missed_hsil, margin_named, resembles_margin
 from cervipath.domain.sign_out import terms_in
+from cervipath.domain.tissue import Tissue
 from cervipath.slides.annotations import Annotation
 
 DRAWN_FILE = "drawn.geojson"
@@ -28,13 +29,22 @@ def may_be_margin(drawn: Annotation) -> bool:
     return resembles_margin(drawn.class_name) or (not drawn.geometry.area and drawn.geometry.length > 0)
 
 
+def may_be_lesion(drawn: Annotation) -> bool:
+    """Whether it is classed HSIL, or is an area whose class says nothing of what it holds."""
+    name = drawn.class_name or ""
+    is_known = drawn.tissue is not None or name.endswith("*") or is_for_report(name) or added_lesion(drawn)
+    return drawn.tissue == Tissue.HSIL or (drawn.geometry.area > 0 and not is_known)
+
+
 def bearing_on_report(annotations: Sequence[Annotation]) -> list[Annotation]:
-    """Returns the margins, the added lesions and, beside a margin, whatever could be another."""
+    """Returns the margins, the added lesions and, beside a margin, whatever could be either."""
     has_margin = any(margin_named(each.class_name) for each in annotations)
     return [
         each
         for each in annotations
-        if is_for_report(each.class_name) or added_lesion(each) or (has_margin and may_be_margin(each))
+        if is_for_report(each.class_name)
+        or added_lesion(each)
+        or (has_margin and (may_be_margin(each) or may_be_lesion(each)))
     ]
 
 

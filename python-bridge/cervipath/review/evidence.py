@@ -15,7 +15,7 @@ from cervipath.domain.result import Method
 from cervipath.domain.tissue import Tissue, tissue_named
 from cervipath.grading.margins import Section
 from cervipath.results.record import Record, method_of
-from cervipath.review.drawn import added_lesion, may_be_margin
+from cervipath.review.drawn import added_lesion, may_be_lesion, may_be_margin
 from cervipath.review.events import Automatic, Mark
 from cervipath.slides.annotations import Annotation
 
@@ -65,6 +65,8 @@ class Evidence:
     low_grade: shapely.Geometry | None = None
     """All such change, of which the findings may be only examples."""
     section: Section = field(default_factory=Section)
+    ungraded: Sequence[shapely.Geometry] = ()
+    """What is drawn and may mark HSIL, but had no part in the grade."""
 
     def added_as(self, lesion: Lesion) -> list[shapely.Geometry]:
         return [shape for kind, shape in self.added if kind == lesion]
@@ -126,7 +128,15 @@ def gather_evidence(
         [in_um(each.geometry) for each in drawn if may_be_margin(each)],
         low_grade,
         Section(image, tissue, outlined, is_graded=record["grade"] is not None),
+        [in_um(each.geometry) for each in drawn if _is_ungraded(each, method_of(record))],
     )
+
+
+def _is_ungraded(drawn: Annotation, method: Method) -> bool:
+    """A model uses no annotation, and beside one an unclassed area is a frame and no outline."""
+    if method == Method.MODEL:
+        return drawn.tissue == Tissue.HSIL
+    return may_be_lesion(drawn) and not (drawn.tissue == Tissue.HSIL and drawn.geometry.area)
 
 
 def _covers(mark: Mark, finding: Record, shape_um: shapely.Geometry) -> bool:

@@ -102,7 +102,8 @@ def _doubtful(slide: SlideReview, lesion: Lesion) -> list[shapely.Geometry]:
     grades = {Lesion.LSIL: (), Lesion.HSIL: (Grade.REVIEW,)}.get(lesion, (Grade.REVIEW, Grade.HSIL))
     drawn = slide.evidence.added_as(lesion) if lesion != Lesion.HSIL else []
     outline = shapely.union_all([shapely.make_valid(each) for each in drawn])
-    return [
+    is_open = lesion == Lesion.HSIL and not slide.rules_out(lesion)
+    return [shapely.make_valid(each) for each in slide.evidence.ungraded if is_open] + [
         each.shape_um
         for each in slide.findings
         if each.grade in grades
