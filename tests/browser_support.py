@@ -16,5 +16,12 @@ def chromium():
         yield driver.chromium.launch(executable_path=program, args=offline)
 
 
+def printed(page):
+    """The text of each A4 page, and the file's size."""
+    content = page.pdf(format="A4")
+    sheets = pytest.importorskip("pypdfium2").PdfDocument(content)
+    return [each.get_textpage().get_text_range() for each in sheets], len(content)
+
+
 def overflows(page):
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from browser_support import overflows
+from browser_support import overflows, printed
 from cervipath import evaluate, grade_cohort
 from cervipath.domain.assessment import Grade, Reason
 from cervipath.reports.grades.cohort import write_cohort, write_worklist
@@ -76,8 +76,9 @@ def test_back_returns_to_the_same_list_and_link(page, cohort):
 
 def test_a_report_links_to_the_next_slide_its_case_and_the_worklist(page, cohort):
     page.goto((cohort / REPORT).as_uri())
-    page.click("a[rel=next]")
-    page.wait_for_selector("h1:text('2_a.png')")
+    for name in "1_b.png", "2_a.png":
+        page.click("a[rel=next]")
+        page.wait_for_selector(f"h1:text('{name}')")
     page.click("nav a:text('Case 2')")
     assert page.inner_text("h1") == "Case 2"
     page.click("nav a")
@@ -125,6 +126,9 @@ def test_nothing_is_cut_on_a_tablet_and_an_evaluation_is_linked(page, cohort, tm
         assert not overflows(page), file
     page.click("text=Evaluation against diagnoses")
     assert not overflows(page)
+    page.set_viewport_size({"width": 912, "height": 1024})
+    assert page.eval_on_selector("#confusion", "table => table.offsetWidth <= table.parentNode.offsetWidth")
+    assert page.locator(".threshold").count() and printed(page)[0][0].count("Total") == 2
     assert all(
         words in page.inner_text("body") for words in ("Sensitivity", "1 of 1", "Specificity", "3 of 3")
     )
@@ -135,3 +139,44 @@ def test_in_print_no_flagged_finding_is_folded_away(page, write):
     page.emulate_media(media="print")
     assert all(page.is_visible(f"#row-{number}") for number in range(1, 31))
     assert "counter(page)" in page.content()
+
+
+def test_the_viewer_moves_by_key_and_touch_keeps_its_focus_and_closes_on_back(page, write):
+    page.goto((write(reasons=[Reason.ABOVE_LOWER_THIRD, Reason.PATCHY]) / "report.html").as_uri())
+    page.locator(".enlarge").first.click()
+    assert "Base" in page.inner_text("#viewer .legend") and "R2" in page.text_content("#stage")
+    page.click("#viewer [data-step='1']")
+    assert page.evaluate("document.activeElement.dataset.step") == "1"
+
+    def view():
+        return list(map(float, page.get_attribute("#stage > svg", "viewBox").split()))
+
+    before = view()
+    page.keyboard.press("Shift+ArrowRight")
+    assert view()[0] > before[0] and view()[1:] == before[1:]
+    for kind, finger, x in ("down", 1, 300), ("down", 2, 400), ("move", 2, 500):
+        page.dispatch_event(
+            "#stage", f"pointer{kind}", {"pointerId": finger + 5, "clientX": x, "clientY": 300}
+        )
+    assert view()[2] == pytest.approx(before[2] / 2)
+    page.go_back()
+    page.wait_for_selector("#finding-2:focus")
+
+
+def test_a_report_in_a_new_tab_keeps_the_readers_order(browser, cohort):
+    with browser.new_context() as tabs:
+        first, second = tabs.new_page(), tabs.new_page()
+        first.goto((cohort / "index.html").as_uri())
+        press(first, "Slides (")
+        first.fill("#search", "_a")
+        second.goto((cohort / REPORT).as_uri())
+        for name in "2_a.png", "3_a.png":
+            second.click("a[rel=next]")
+            second.wait_for_selector(f"h1:text('{name}')")
+
+
+def test_every_printed_page_of_a_worklist_has_its_headings(page, tmp_path):
+    write_worklist(tmp_path, listed([SummaryRow(f"s{n}", error="It is cut short.") for n in range(150)]))
+    page.goto((tmp_path / "index.html").as_uri())
+    sheets = [each for each in printed(page)[0] if "cut short" in each]
+    assert len(sheets) > 1 and all("Score" in each for each in sheets)

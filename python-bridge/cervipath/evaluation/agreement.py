@@ -104,8 +104,8 @@ def proportions(pairs: Sequence[Pair]) -> dict[str, Proportion]:
     return figures
 
 
-def trade_off(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
-    """The shares of benign slides cleared and of HSIL caught, at each threshold on the model's suspicion."""
+def trade_off(pairs: Sequence[Pair]) -> list[tuple[float, float, float]]:
+    """Returns the shares of benign slides cleared and of HSIL caught, and the threshold that gives them."""
     has_suspicion = all(pair.suspicion is not None for pair in pairs)
     hsil, benign = (
         np.sort(
@@ -117,7 +117,7 @@ def trade_off(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
         return []
     points = np.unique([*hsil, *benign, np.inf])
     cleared, missed = (np.searchsorted(each, points) / len(each) for each in (benign, hsil))
-    return list(zip(cleared.tolist(), (1 - missed).tolist(), strict=True))
+    return list(zip(cleared.tolist(), (1 - missed).tolist(), points.tolist(), strict=True))
 
 
 def _from_counts(counts: NDArray) -> dict[str, float]:

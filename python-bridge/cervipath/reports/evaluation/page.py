@@ -1,5 +1,6 @@
 """An evaluation as `evaluation.html` and `evaluation.json`."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from cervipath.results.slide_folder import stored_pictures
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 
+_BETWEEN_LABELS = 0.18
 TWO_WAY_HEADINGS = ("HSIL against the rest", "Review and Insufficient as HSIL", "As not HSIL")
 RELIABILITY_HEADINGS = ("Probability given", "Mean", "HSIL or invasive", "Share (95 % interval)")
 
@@ -86,7 +88,8 @@ def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
         two_way=[TWO_WAY_HEADINGS, *two_way_rows(evaluation)],
         reliability=[RELIABILITY_HEADINGS, *reliability_rows(evaluation)],
         pictures=lambda pair: _overview(folder / pair.folder),
-        curve=trade_off(evaluation.pairs),
+        curve=(curve := trade_off(evaluation.pairs)),
+        marked=_far_apart(curve[:-1]),
         has_worklist=(folder / INDEX_FILE).is_file(),
         tissues=list(Tissue)[: Tissue.GLASS],
         resamples=RESAMPLES,
@@ -95,6 +98,15 @@ def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
     write_atomically(folder / EVALUATION_FILE, page)
     if (folder / SUMMARY_FILE).is_file():
         write_worklist(folder, slides)
+
+
+def _far_apart(curve: list[tuple[float, float, float]]) -> list[tuple[float, float, float]]:
+    """Returns those of its points whose labels would not touch."""
+    marked = curve[:1]
+    for point in curve:
+        if math.dist(point[:2], marked[-1][:2]) > _BETWEEN_LABELS:
+            marked.append(point)
+    return marked[1:]
 
 
 def _overview(folder: Path) -> list[str]:

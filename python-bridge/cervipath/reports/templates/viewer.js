@@ -16,6 +16,7 @@ function flick(key) {
 function draw() {
   const { width, height } = stage.getBoundingClientRect(), { x, y, um } = view;
   canvas.setAttribute("viewBox", [x - width * um / 2, y - height * um / 2, width * um, height * um].join(" "));
+  canvas.querySelector(".overlay").setAttribute("font-size", 15 * um);
   const power = 10 ** Math.floor(Math.log10(200 * um)), length = power * [5, 2, 1].find((step) => step * power <= 200 * um);
   bar.style.width = `${length / um}px`;
   bar.firstChild.textContent = length < 1000 ? `${length}\u00a0µm` : `${length / 1000}\u00a0mm`;
@@ -44,8 +45,12 @@ function enlarge(plate, place) {
   canvas.querySelector("#shown-map").setAttribute("href", `#${plate.dataset.layers}-map`);
   fields.replaceChildren(...plate.dataset.views.split(",").map((_, index) => Object.assign(
     document.createElement("button"), { textContent: index ? `Cell detail ${index}` : "Whole", onclick: () => fit(index) })));
-  if (!viewer.open) viewer.showModal();
-  viewer.focus();
+  const isStepping = viewer.open && document.activeElement.matches("[data-step]");
+  if (!viewer.open) {
+    viewer.showModal();
+    history.pushState("enlarged", "");
+  }
+  if (!isStepping) viewer.focus();
   fit(place);
 }
 
@@ -70,23 +75,40 @@ stage.addEventListener("wheel", (event) => {
   const { left, top, width, height } = stage.getBoundingClientRect();
   zoom(event.deltaY < 0 ? 1.25 : 0.8, [event.clientX - left - width / 2, event.clientY - top - height / 2]);
 }, { passive: false });
-stage.onpointermove = (event) => {
-  if (!event.buttons) return;
-  view.x -= event.movementX * view.um;
-  view.y -= event.movementY * view.um;
+
+function pan(right, down) {
+  view.x += right * view.um;
+  view.y += down * view.um;
   draw();
+}
+
+// One pointer drags, and two pinch.
+const pointers = new Map(), apart = (one, other) => Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY) || 1;
+stage.onpointerdown = (event) => pointers.set(event.pointerId, event);
+stage.onpointerup = stage.onpointercancel = stage.onpointerleave = (event) => pointers.delete(event.pointerId);
+stage.onpointermove = (event) => {
+  const last = pointers.get(event.pointerId), other = [...pointers.values()].find((each) => each !== last);
+  if (!last) return;
+  pointers.set(event.pointerId, event);
+  pan((last.clientX - event.clientX) / pointers.size, (last.clientY - event.clientY) / pointers.size);
+  if (other) zoom(apart(event, other) / apart(last, other));
 };
-viewer.onclose = () => current.focus();
+viewer.onclose = () => {
+  if (history.state === "enlarged") history.back();
+  current.focus();
+};
+window.onpopstate = () => history.state !== "enlarged" && viewer.close();
 window.onresize = () => viewer.open && draw();
 
 const keys = { ArrowRight: () => step(1), ArrowLeft: () => step(-1), o: () => flick("o"), m: () => flick("m") };
 const viewerKeys = {
   ArrowDown: () => fit(field + 1), ArrowUp: () => fit(field - 1), "+": () => zoom(1.5), "=": () => zoom(1.5), "-": () => zoom(1 / 1.5),
 };
+const panKeys = { ArrowRight: () => pan(120, 0), ArrowLeft: () => pan(-120, 0), ArrowDown: () => pan(0, 120), ArrowUp: () => pan(0, -120) };
 document.onkeydown = (event) => {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const open = key === "Enter" && event.target.matches(".plate") && (() => enlarge(event.target, 1));
-  const action = keys[key] ?? (viewer.open ? viewerKeys[key] : open);
+  const action = (viewer.open && event.shiftKey && panKeys[key]) || (keys[key] ?? (viewer.open ? viewerKeys[key] : open));
   if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();

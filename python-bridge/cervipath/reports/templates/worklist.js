@@ -4,20 +4,22 @@ const [tabs, search, shown, all] = ["tabs", "search", "shown", "all"].map((id) =
 const collator = new Intl.Collator(undefined, { numeric: true });
 const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
-// All that the reader has chosen. The tab's storage carries it to a worklist that is reached by a link.
-function stored(value) {
+// All that the reader has chosen. Storage carries it to a worklist that is reached by a link, in this tab or a new one.
+const KEY = location.pathname.replace(/index\.html$/, "");
+function stored(storage, value) {
   try {
-    return value ? sessionStorage.setItem(location.pathname, JSON.stringify(value)) : JSON.parse(sessionStorage.getItem(location.pathname));
+    return value ? window[storage].setItem(KEY, JSON.stringify(value)) : JSON.parse(window[storage].getItem(KEY));
   } catch {
     return null;
   }
 }
-const state = history.state ?? stored() ?? { tab: 0, search: "", lists: [], everything: false, scroll: 0, link: null };
+const state = history.state ?? stored("sessionStorage") ?? (location.hash ? stored("localStorage") : null)
+  ?? { tab: 0, search: "", lists: [], everything: false, scroll: 0, link: null };
 
 function remember() {
   state.scroll = scrollY;
   history.replaceState(state, "", location.href.split("#")[0]);
-  stored(state);
+  for (const storage of ["sessionStorage", "localStorage"]) stored(storage, state);
 }
 
 function button(label, action) {
@@ -99,9 +101,10 @@ const lists = [...document.querySelectorAll(".list")].map((section, index) => {
 
 // Reports link to `#slide=FOLDER` for their row, and to `#after=FOLDER` for the next slide in the reader's order.
 function nextAfter(folder) {
-  const list = lists.at(-1), isIt = (row) => row.element.dataset.slide === folder;
-  const rows = state.tab === lists.length - 1 && matching(list).some(isIt) ? matching(list) : list.rows;
-  return rows.slice(rows.findIndex(isIt) + 1).map((row) => row.element.querySelector("a")).find(Boolean);
+  const isIt = (link) => decodeURIComponent(link.getAttribute("href")).startsWith(`./${folder}/`);
+  const linksIn = (rows) => rows.flatMap((row) => [...row.element.querySelectorAll(row.element.dataset.slide ? "td:first-child a" : "a.slide")]);
+  const links = [matching(lists[state.tab]), lists.at(-1).rows].map(linksIn).find((each) => each.some(isIt));
+  return links?.[links.findIndex(isIt) + 1];
 }
 
 function restore() {
