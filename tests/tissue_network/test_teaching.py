@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 
 import cervipath
 from cervipath import CervipathError, Grade
@@ -16,7 +17,7 @@ from cervipath.tissue_maps.adoption import Sensitivity
 from cervipath.tissue_maps.held_out import held_out_outcomes, held_out_summary
 from cervipath.tissue_maps.painted import TrainingImage
 from cervipath.tissue_network.contradictions import Opinion, check_diagnoses
-from cervipath.tissue_network.search import where_to_search
+from cervipath.tissue_network.search import _windows, where_to_search
 
 
 def teach(lab, start, folder, rows, **options):
@@ -48,6 +49,24 @@ def test_a_renamed_slide_with_a_new_diagnosis_replaces_its_lesson(lab, network, 
     later = teach(lab, network, tmp_path, ["renamed,HSIL"], trust_diagnoses=True)
     assert (len(later.notes["training_contents"]), len(later.notes["lessons"])) == (9, 9)
     assert list(map(len, held_out_outcomes(later))) == [4, 5]
+
+
+def test_a_lesson_is_known_by_content_and_a_replaced_network_is_kept(lab, network, tmp_path):
+    shutil.copy(lab / "slides/8.tif", tmp_path / "renamed.tif")
+    with pytest.raises(CervipathError, match="nothing new"):
+        teach(lab, network, tmp_path, ["renamed,No SIL"])
+    with cervipath.open_slide(lab / "slides/8.tif") as slide:
+        namesake = slide.read(slide.extent(1.0), 1.0)[:, ::-1]
+    tifffile.imwrite(tmp_path / "8.tif", namesake, resolution=(1e4, 1e4), resolutionunit="CENTIMETER")
+    out = shutil.copy(network, tmp_path / "out.onnx")
+    assert len(teach(lab, network, tmp_path, ["8,No SIL"], out=out).notes["lessons"]) == 10
+    assert (tmp_path / "out.onnx.previous").read_bytes() == network.read_bytes()
+
+
+def test_the_search_drops_a_sliver_of_thick_epithelium():
+    sums = np.zeros((8, 2, 3), np.float32)
+    sums[2], sums[3:] = 16, 64
+    assert _windows(sums, 0.04).middles_px[:, 1].min() == 3 * 128
 
 
 def test_swapped_labels_are_shown_and_not_learnt(lab, network, tmp_path):
@@ -88,8 +107,7 @@ def test_a_renamed_training_slide_is_left_out_and_results_serve_teaching(lab, ne
     (slides := tmp_path / "slides").mkdir()
     shutil.copy(lab / "slides/6.tif", slides / "renamed.tif")
     make_biopsy(Grade.HSIL, 71, length_um=800).save(slides / "new.tif", 1.0)
-    for slide in slides.iterdir():
-        cervipath.grade_slide(slide, network, out=tmp_path / "results" / slide.name)
+    cervipath.grade_cohort(slides, network, tmp_path / "results", workers=1)
     taught = teach(lab, network, slides, ["renamed,HSIL", "new,HSIL"], graded=tmp_path / "results")
     assert len(taught.notes["training_contents"]) == 10
     evaluation = cervipath.evaluate(tmp_path / "results", slides / "t.csv")

@@ -124,6 +124,6 @@ def calibrate(
     say("Grade again with it, and evaluate on other slides: these set the point.")
     if calibration.patients < calibration.patients_needed:
         complain(
-            f"Warning: {calibration.patients} HSIL patients cannot show that sensitivity, so the point was "
-            f"not raised. It takes {calibration.patients_needed}."
+            f"Warning: {calibration.patients} HSIL patients cannot show that sensitivity, so it clears "
+            f"no more than before. It takes {calibration.patients_needed}."
         )

@@ -1,6 +1,7 @@
 """Agreement between calls and the truth. A figure with nothing to rest on is NaN."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,3 +70,8 @@ def auc(truth: ArrayLike, scores: ArrayLike) -> float:
     negatives, positives = np.sort(values[~positive]), values[positive]
     wins = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
     return ratio(wins.sum() / 2, len(positives) * len(negatives))
+
+
+def is_reversed(truths: Sequence[bool], scores: Sequence[float]) -> bool:
+    """Returns whether the scores rank at least two of each kind upside down, as when labels are swapped."""
+    return min(sum(truths), len(truths) - sum(truths)) >= 2 and auc(truths, scores) <= 1 / 3

@@ -119,6 +119,7 @@ def _reviewed_images(supplied: list[AnnotatedImage], job: BridgeJob) -> list[Rev
             ) from error
         opener = partial(SuppliedSlide, each.image, job, index)
         image = TrainingImage(each.image.name, opener, annotations, each.diagnosis, tidy_name(each.patient))
+        image = replace(image, sample=each.scan.image)
         if each.findings is not None:
             image = replace(image, suspects_um=suspects_in([place.model_dump() for place in each.findings]))
         images.append(ReviewedImage(image, review, each.assessed_share))

@@ -42,6 +42,8 @@ class TrainingImage:
     """Set where the diagnosis is a case's, whose lesion need be on only one of the images that share this."""
     suspects_um: Sequence[tuple[float, float, float]] | None = None
     """The x, y and extent of each flagged finding, if it has been graded."""
+    sample: str | None = None
+    """Its file's fingerprint, which spares reading the image to tell whether it has been learnt."""
 
     @property
     def group(self) -> str:

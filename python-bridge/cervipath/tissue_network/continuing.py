@@ -7,7 +7,7 @@ import numpy as np
 from cervipath.domain.names import digest
 from cervipath.slides.content import content_print
 from cervipath.tissue_maps.adoption import Sensitivity
-from cervipath.tissue_maps.held_out import calibration_notes, is_region
+from cervipath.tissue_maps.held_out import calibration_notes
 from cervipath.tissue_maps.notes import Notes
 from cervipath.tissue_maps.painted import TrainingImage
 from cervipath.tissue_network.checking import case_scores
@@ -23,11 +23,11 @@ _GREATEST_LIFT = 0.5
 
 
 def lesson_key(image: TrainingImage) -> str:
-    """Returns what changes when there is something new to learn from an image. No large slide is read."""
+    """Returns what changes when there is something new to learn from an image."""
     shapes = sorted((each.class_name or "", each.geometry.wkb_hex) for each in image.annotations)
     with image.open() as slide:
-        shown = content_print(slide) if is_region(slide) else (slide.width, slide.height)
-    return digest(ascii((image.name, shown, shapes, image.diagnosis and image.diagnosis.value, image.case)))
+        shown = image.sample or content_print(slide), slide.width, slide.height
+    return digest(ascii((shown, shapes, image.diagnosis and image.diagnosis.value, image.case)))
 
 
 def not_yet_learnt(images: Sequence[TrainingImage], keys: Sequence[str], start: TissueNetwork) -> list[int]:

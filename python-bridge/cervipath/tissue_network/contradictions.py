@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cervipath.domain.diagnosis import Diagnosis
-from cervipath.evaluation.metrics import auc
+from cervipath.evaluation.metrics import is_reversed
 from cervipath.grading.calibration import Calibration, from_log_odds
 from cervipath.support.errors import CervipathWarning, ContradictedError
 
 _FIRMLY_HSIL = 0.9
 _FIRMLY_BENIGN = 0.5
 """In log odds, below the operating point."""
-_FEWEST_OF_A_KIND, _REVERSED_AUC = 2, 0.2
 _MOST_NAMED = 10
 
 
@@ -31,12 +30,8 @@ def check_diagnoses(opinions: Sequence[Opinion], calibration: Calibration, is_tr
     """
     contradicted = [each for each in opinions if _is_contradicted(each, calibration)]
     serious = [each.diagnosis.is_high_grade for each in opinions]
-    is_reversed = (
-        min(sum(serious), len(serious) - sum(serious)) >= _FEWEST_OF_A_KIND
-        and auc(serious, [each.score for each in opinions]) <= _REVERSED_AUC
-    )
-    if is_reversed and not is_trusted:
-        odd = contradicted or sorted(opinions, key=lambda each: -each.score)[:_FEWEST_OF_A_KIND]
+    if is_reversed(serious, [each.score for each in opinions]) and not is_trusted:
+        odd = contradicted or sorted(opinions, key=lambda each: -each.score)[: serious.count(False)]
         raise ContradictedError(
             "Nothing was learnt: the model finds the benign slides more suspect than those with HSIL, "
             f"as when a table's labels are swapped. Check {_listed(odd, calibration)}. "

@@ -17,6 +17,7 @@ from cervipath.tissue_network.examples import CHECKS, SCORING_HEADS, Examples, n
 from cervipath.tissue_network.layout import Head
 from cervipath.tissue_network.model import TissueNetwork
 from cervipath.tissue_network.views import (
+    MARGIN_PX,
     UNPAINTED,
     Picture,
     Seen,
@@ -41,6 +42,8 @@ _WINDOWS_A_VIEW = {Head.LESION: 4, Head.FOCUS: 8, Head.ANY_TISSUE: 4, Head.LOW_G
 _CELLS, _CELLS_A_VIEW = Window(3, 0), 5
 _DISC_WEIGHT, _CRUMB_WEIGHT = 0.7, 0.2
 _CHECKED_WINDOWS = 12
+_GRADING_MARGIN_PX = 192
+"""All that grading weighs a window against, so that no lesion is remembered as plainer than it is."""
 
 
 class Diagnosed(NamedTuple):
@@ -65,9 +68,10 @@ class Host(NamedTuple):
     seen: Seen
 
 
-def plain_picture(slide: Slide, place: Region) -> Picture:
+def plain_picture(slide: Slide, place: Region, margin_px: int = MARGIN_PX) -> Picture:
     """Returns a place with no strokes on it."""
-    return read_picture(slide, place, np.full(surroundings(slide, place)[:1:-1], UNPAINTED, np.uint8))
+    shape = surroundings(slide, place, margin_px)[:1:-1]
+    return read_picture(slide, place, np.full(shape, UNPAINTED, np.uint8), margin_px)
 
 
 def place_lessons(
@@ -81,7 +85,9 @@ def place_lessons(
 ) -> Iterator[tuple[int, Examples]]:
     """Yields the examples of an image's places, of which the first is the most suspect."""
     for rank, place in enumerate(places):
-        picture = plain_picture(slide, place)
+        picture = plain_picture(
+            slide, place, _GRADING_MARGIN_PX if image.diagnosis.is_high_grade else MARGIN_PX
+        )
         plain = see(model, picture)
 
         def lessons(seen: Seen, heads: Sequence[Head], weight: float, view: object, rank: int = rank) -> list:

@@ -1,6 +1,8 @@
 """A tissue network: one ONNX file that holds its notes, and what it remembers of its training."""
 
+import os
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 import cv2
@@ -16,6 +18,7 @@ from cervipath.networks.notes import read_notes, with_notes
 from cervipath.networks.runtime import Network, read_network
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.support.errors import CervipathError
+from cervipath.support.files import write_atomically
 from cervipath.support.resources import MODELS
 from cervipath.tissue_maps.model import Labels, Shares, TissueModel, View
 from cervipath.tissue_maps.notes import Notes, check_notes
@@ -125,6 +128,12 @@ class TissueNetwork(TissueModel):
         from cervipath.tissue_network.stored import heads_of, memory_of
 
         return case_scores(memory_of(self), heads_of(self), serious) if self.has_heads else np.empty(0, "f4")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the file. One that it replaces is kept as `.previous`, for the sake of its lessons."""
+        if (file := Path(path)).is_file() and (earlier := file.read_bytes()) != self.to_bytes():
+            write_atomically(file.with_name(f"{file.name}.previous"), earlier)
+        super().save(path)
 
     def to_bytes(self) -> bytes:
         return self.network.content

@@ -35,6 +35,8 @@ KINDS = Head.LESION, Head.ANY_TISSUE
 _SQUARE_BLOCKS = PLACE_PX // STRIDE // 2
 _OTHER_PLACES, _FARTHEST_UM = 4, 1500
 _LEAST_AMOUNTS = 0.04, 0.15
+_LEAST_FULLNESS = 0.55
+"""Beside its neighbours. It drops the slivers that `Window.centres` drops in grading."""
 
 
 class Windows(NamedTuple):
@@ -106,7 +108,8 @@ def _sums(slide: Slide, mask: TissueMask, model: TissueNetwork) -> NDArray[np.fl
 def _windows(sums: NDArray[np.float32], least_amount: float) -> Windows:
     weights = sums[..., -1]
     amounts = (weights[:-1, :-1] + weights[1:, :-1] + weights[:-1, 1:] + weights[1:, 1:]) / LESION.blocks**2
-    y, x = np.nonzero(amounts >= least_amount)
+    fullest = cv2.dilate(amounts, np.ones((3, 3), np.uint8))
+    y, x = np.nonzero(amounts >= np.maximum(least_amount, _LEAST_FULLNESS * fullest))
     totals = sums[y, x] + sums[y + 1, x] + sums[y, x + 1] + sums[y + 1, x + 1]
     middles_px = (np.column_stack([x, y]) + 1) * _SQUARE_BLOCKS * STRIDE
     return Windows(

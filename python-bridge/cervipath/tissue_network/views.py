@@ -23,7 +23,7 @@ from cervipath.tissue_network.layout import (
 )
 from cervipath.tissue_network.model import TissueNetwork, centred_on, mirrored_read, pooling_weights
 
-PLACE_PX, _VIEW_PX, _SOURCE_PX = 256, 320, 448
+PLACE_PX, _VIEW_PX, MARGIN_PX = 256, 320, 96
 UNPAINTED = 255
 _GLASS = 243
 _DISC_PX, _CRUMB_PX, _CRUMB_SPACING_PX = 128, 43, 64
@@ -80,19 +80,14 @@ class Seen(NamedTuple):
         )
 
 
-def surroundings(slide: Slide, place: Region) -> Region:
+def surroundings(slide: Slide, place: Region, margin_px: int = MARGIN_PX) -> Region:
     """Returns the part of the slide that the views of a place are made from."""
-    return (
-        place.padded((_SOURCE_PX - PLACE_PX) // 2)
-        .intersection(slide.extent(PIXEL_SIZE_UM))
-        .covering(STRIDE)
-        .scaled(STRIDE)
-    )
+    return place.padded(margin_px).intersection(slide.extent(PIXEL_SIZE_UM)).covering(STRIDE).scaled(STRIDE)
 
 
-def read_picture(slide: Slide, place: Region, paint: Labels) -> Picture:
+def read_picture(slide: Slide, place: Region, paint: Labels, margin_px: int = MARGIN_PX) -> Picture:
     """Returns a place with its `surroundings`, over which `paint` lies."""
-    region = surroundings(slide, place)
+    region = surroundings(slide, place, margin_px)
     own = np.zeros(paint.shape, np.uint8)
     own[place.relative_to(region).slices] = 1
     return Picture(mirrored_read(slide, region), paint, own)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cervipath.evaluation.metrics import Confusion
+from cervipath.evaluation.metrics import Confusion, is_reversed
 from cervipath.evaluation.truth import read_truth
 from cervipath.grading.calibration import Calibration, log_odds
 from cervipath.grading.operating_point import FEWEST_PATIENTS, logistic_line
@@ -68,6 +68,11 @@ def calibrate(
     outcomes = [Outcome(p.patient, p.diagnosis.is_high_grade, p.score, p.suspicion or 0) for p in pairs]
     if not any(each.is_high_grade for each in outcomes):
         raise CervipathError(f"No held-out slide in {truth} is HSIL. Grade some that are, and list them.")
+    if is_reversed([each.is_high_grade for each in outcomes], [each.probability for each in outcomes]):
+        raise CervipathError(
+            f"{classifier.name} finds the benign slides of {truth} more suspect than those with HSIL. "
+            "Check that the table's labels are not swapped."
+        )
     return calibrated(classifier, outcomes, sensitivity)
 
 

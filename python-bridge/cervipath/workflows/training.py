@@ -11,14 +11,16 @@ from pathlib import Path
 from cervipath.domain.names import tidy_name
 from cervipath.evaluation.truth import TruthRow, match_rows, read_truth, unmatched_rows
 from cervipath.results.folder_names import RESULT_FILE
+from cervipath.results.receipts import read_receipt
 from cervipath.results.record import Record
 from cervipath.results.slide_folder import read_record
 from cervipath.review.folder import read_review
 from cervipath.slides.cases import CASE_METADATA
-from cervipath.slides.inputs import Input, find_inputs
+from cervipath.slides.inputs import FileInput, Input, find_inputs
 from cervipath.slides.opening import PathLike
 from cervipath.support.errors import CervipathError, CervipathWarning
 from cervipath.support.files import check_output
+from cervipath.support.fingerprints import sample_of
 from cervipath.support.progress import Progress, no_progress
 from cervipath.tissue_maps.adoption import Sensitivity
 from cervipath.tissue_maps.model import TissueModel
@@ -132,9 +134,7 @@ def train_classifier(
         image.icc = image.icc or icc
     rows = {} if truth is None else _rows_for(images, Path(truth))
     checkpoints = file.with_name(f"{file.name}.unfinished") if file and wants_network else None
-    records = () if graded is None else read_records(Path(graded)).values()
-    by_name = {each["slide"]: each for each in records if "findings" in each}
-    model = train_on(images, method, rows, checkpoints, progress, by_name)
+    model = train_on(images, method, rows, checkpoints, progress, _graded(Path(graded)) if graded else {})
     model = model.with_notes(synthetic=synthetic or bool(earlier and earlier.notes.get("synthetic")))
     if checkpoints:
         shutil.rmtree(checkpoints, ignore_errors=True)
@@ -197,6 +197,12 @@ def train_on(
                 checkpoints.rmdir()  # if it is empty, as after a refusal
 
 
+def _graded(results: Path) -> dict[str, Record]:
+    """Returns the results by their images' fingerprints, so that a namesake's are never used."""
+    receipts = ((read_receipt(results / folder), record) for folder, record in read_records(results).items())
+    return {each.sample: record for each, record in receipts if each and each.sample and "findings" in record}
+
+
 def _projects_record(source: Input) -> Record | None:
     has_result = source.results_folder and (source.results_folder / RESULT_FILE).is_file()
     record = read_record(source.results_folder) if source.results_folder and has_result else {}
@@ -208,7 +214,8 @@ def _with_review(source: Input, row: TruthRow | None, graded: Mapping[str, Recor
     image = TrainingImage(
         source.name, source.open, source.annotations, row and row.diagnosis, row.patient if row else ""
     )
-    if record := graded.get(source.name) or _projects_record(source):
+    image = replace(image, sample=sample_of(source.path) if isinstance(source, FileInput) else None)
+    if record := graded.get(image.sample or "") or _projects_record(source):
         image = replace(image, suspects_um=suspects_in(record["findings"]))
     review = source.results_folder and read_review(source.results_folder)
     if not (source.results_folder and review and review.events):
