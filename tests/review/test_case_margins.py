@@ -36,7 +36,7 @@ def test_a_slide_must_be_ruled_out_for_ais_since_nothing_looks_for_it():
     bench.sign("AIS")
     assert bench.margins == {"AIS": "not assessed"}
     bench.diagnose("b", "HSIL (CIN2)")
-    bench.sign("AIS", reason="Looked at b")
+    bench.sign("AIS", "HSIL (CIN2)", reason="Looked at b")
     assert bench.margins["AIS"] == "clear"
 
 

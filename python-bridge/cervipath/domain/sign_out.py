@@ -1,7 +1,7 @@
 """The terms of the sign-out form, from `models/diagnoses.json`, which the extension reads too."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from cervipath.domain.assessment import Grade
@@ -11,6 +11,7 @@ from cervipath.domain.terms import meaning_of, term_key
 from cervipath.support.resources import read_model_data
 
 _CATALOGUE = read_model_data("diagnoses.json")
+_IMPLIED = {Lesion.CARCINOMA: {Lesion.HSIL, Lesion.LSIL}, Lesion.HSIL: {Lesion.LSIL}}
 _JOINED = re.compile(r"\s\+\s")
 _LOOSELY_JOINED = re.compile(r"(?i)\s(?:and|with)\s|[;,]")
 
@@ -78,6 +79,10 @@ class Terms(tuple[SignOutTerm, ...]):
     @property
     def lesions(self) -> set[Lesion]:
         return {each.lesion for each in self if each.lesion}
+
+    def leave_out(self, lesions: Iterable[Lesion]) -> set[Lesion]:
+        """Returns those of the lesions that it neither names nor implies."""
+        return set(lesions) - self.lesions.union(*(_IMPLIED.get(each, ()) for each in self.lesions))
 
     @property
     def teaches(self) -> Diagnosis | None:

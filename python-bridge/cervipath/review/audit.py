@@ -66,17 +66,20 @@ class Audit(NamedTuple):
 
 
 def audit_cases(cases: Iterable[CaseReview]) -> Audit:
-    """Returns the audit of those cases that are signed out."""
-    found = [_audited(case) for case in cases if case.signed]
+    """Returns the audit of those cases that have been signed out."""
+    found = [_audited(case) for case in cases if case.history]
     return Audit(sorted(filter(None, found), key=lambda each: (each.month, each.case)), found.count(None))
 
 
 def _audited(case: CaseReview) -> AuditedCase | None:
-    assert case.signed
-    terms, figures = case.signed.form.terms, case.signed.figures
+    signed = case.signed or case.history[-1]
+    terms, figures = signed.form.terms, signed.figures
+    # The earliest, since a slide may have been scanned again before an amendment.
+    earlier = (slide for each in reversed(case.history) if each.figures for slide in each.figures.slides)
+    first_runs = {each.name: each.before_review for each in earlier if each.before_review}
     # A sign-out of format 2 kept no figures, but each slide's copy has the grade that it was made on.
     runs = (
-        [each.before_review for each in figures.slides]
+        [first_runs.get(each.name) for each in figures.slides]
         if figures
         else [each.standing.signed and each.standing.signed.automatic for each in case.slides]
     )

@@ -142,6 +142,7 @@ class CaseReview:
         return Figures(
             slides=tuple(sorted(slides, key=lambda each: each.name)),
             margins=tuple(self.margins.of_case),
+            measured=tuple(self.margins.measured),
             longest_hsil_um=self.longest_hsil_um,
             gland_depth_um=self.gland_depth_um,
         )
@@ -169,10 +170,14 @@ class CaseReview:
         return questions_before(self.signed.form, self.slides, self.margins) if self.signed else []
 
     def lessons(self, pupils: Sequence[Pupil]) -> list[Lesson | None]:
-        """Returns what each slide teaches. Sign-outs that disagree teach nothing."""
+        """Returns what each slide teaches. Rivals teach nothing, and a marked lesion is never benign."""
         if any(each.form.terms != self.diagnosis for each in self.rivals):
             return [None] * len(self.slides)
-        return lessons_of([each.standing for each in self.slides], pupils)
+        found = zip(self.slides, lessons_of([each.standing for each in self.slides], pupils), strict=True)
+        return [
+            None if each and slide.has_marked_lesion and not each.diagnosis.is_high_grade else each
+            for slide, each in found
+        ]
 
 
 def review_case(name: str, slides: Sequence[SlideFacts]) -> CaseReview:

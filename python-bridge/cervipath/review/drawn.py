@@ -7,7 +7,7 @@ import shapely.geometry
 
 from cervipath.domain.margins import Lesion, is_for_report, is_missed_hsil, margin_named, resembles_margin
 from cervipath.domain.sign_out import terms_in
-from cervipath.domain.tissue import Tissue
+from cervipath.domain.tissue import Tissue, tissue_named
 from cervipath.slides.annotations import Annotation
 
 DRAWN_FILE = "drawn.geojson"
@@ -16,9 +16,12 @@ _GREEN = 0, 166, 81
 
 def added_lesion(drawn: Annotation) -> Lesion | None:
     """Returns the lesion that it locates: `Missed HSIL`, or AIS or carcinoma by any of their names."""
-    if is_missed_hsil(drawn.class_name):
-        return Lesion.HSIL
-    terms = terms_in(drawn.class_name) if drawn.class_name and drawn.tissue is None else None
+    return Lesion.HSIL if is_missed_hsil(drawn.class_name) else lesion_named(drawn.class_name)
+
+
+def lesion_named(class_name: str | None) -> Lesion | None:
+    """Returns AIS or carcinoma, if the class is either."""
+    terms = terms_in(class_name) if class_name and tissue_named(class_name) is None else None
     return terms[0].lesion if terms and terms[0].lesion in (Lesion.CARCINOMA, Lesion.AIS) else None
 
 

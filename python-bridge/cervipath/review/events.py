@@ -165,6 +165,8 @@ class Figures(Stored):
 
     slides: tuple[SignedSlide, ...]
     margins: tuple[CaseMargin, ...]
+    measured: tuple[CaseMargin, ...] = ()
+    """The margins before any statement."""
     longest_hsil_um: float | None
     gland_depth_um: float | None
 
@@ -177,6 +179,8 @@ class SignOut(_Event):
     form: Form
     case_slides: int = Field(ge=1, le=2**31)
     replaces: tuple[Id, ...] = ()
+    knew: tuple[Id, ...] = ()
+    """The diagnoses and holds that were in its author's logs."""
     reason: str = ""
     text: str | None = None
     figures: Figures | None = None
@@ -192,6 +196,10 @@ class SignOut(_Event):
         if "form" in checked.data and part >= len(checked.data["form"].parts):
             raise ValueError("the form has no such part")
         return part
+
+    def overrules(self, said: Diagnosed | Hold) -> bool:
+        """Returns whether its author had seen that. Format 2 had no merging, so there the time tells."""
+        return said.id in self.knew or (self.text is None and said.when < self.when)
 
     @property
     def terms(self) -> Terms:

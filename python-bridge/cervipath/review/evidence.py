@@ -15,7 +15,7 @@ from cervipath.domain.result import Method
 from cervipath.domain.tissue import Tissue, tissue_named
 from cervipath.grading.margins import Section
 from cervipath.results.record import Record, method_of
-from cervipath.review.drawn import added_lesion, may_be_lesion, may_be_margin
+from cervipath.review.drawn import added_lesion, lesion_named, may_be_lesion, may_be_margin
 from cervipath.review.events import Automatic, Mark
 from cervipath.slides.annotations import Annotation
 
@@ -72,6 +72,15 @@ class Evidence:
         return [shape for kind, shape in self.added if kind == lesion]
 
 
+def affirmed_by(mark: Mark) -> Lesion | None:
+    """Returns the high-grade lesion that a mark says is there."""
+    if mark.action == "reclassified":
+        is_hsil = tissue_named(mark.class_name or "") == Tissue.HSIL
+        return Lesion.HSIL if is_hsil else lesion_named(mark.class_name)
+    is_lesion = mark.action == "accepted" and mark.grade != Grade.LSIL and mark.reason not in UNREAD
+    return Lesion.HSIL if is_lesion else None
+
+
 def automatic_of(record: Record) -> Automatic | None:
     """Returns None for a slide that failed."""
     if "error" in record:
@@ -123,7 +132,8 @@ def gather_evidence(
     image = in_um(shapely.box(0, 0, record["image"]["width"], record["image"]["height"]))
     return Evidence(
         findings,
-        [(lesion, in_um(each.geometry)) for each in drawn if (lesion := added_lesion(each))],
+        [(lesion, in_um(each.geometry)) for each in drawn if (lesion := added_lesion(each))]
+        + [(lesion, f.shape_um) for f in findings if f.mark and (lesion := lesion_named(f.mark.class_name))],
         lines,
         [in_um(each.geometry) for each in drawn if may_be_margin(each)],
         low_grade,

@@ -46,14 +46,15 @@ def case_margins(
     slides: Sequence[SlideReview], signed: SignOut | None, rivals: Sequence[SignOut] = ()
 ) -> Margins:
     """Measures each margin that is drawn or stated, for each lesion that is diagnosed or located."""
-    stated = signed.form.margins if signed else ()
-    kept = signed.figures.margins if signed and signed.figures else ()
+    every = [each for each in (signed, *rivals) if each]
+    stated = [margin for each in every for margin in each.form.margins]
+    kept = [margin for each in every if each.figures for margin in each.figures.margins]
     named = {margin for each in slides for margin, _ in each.evidence.lines}
     named |= {each.margin for each in stated} | {each.margin for each in kept}
     margins = Margins([], [[] for _ in slides], [])
     for margin in (each for each in Margin if each in named):
         lines: dict[tuple[int, int], list[MeasuredMargin]] = {}
-        for lesion in _lesions(slides, signed):
+        for lesion in _lesions(slides, every):
             rows = [row for index, each in enumerate(slides) for row in _rows(index, each, margin, lesion)]
             measured = _of_case(slides, signed, rows, margin, lesion)
             opinions = [_with_sign_out(measured, each) for each in (signed, *rivals)]
@@ -76,10 +77,10 @@ def _badness(line: MeasuredMargin) -> tuple[int, float]:
     return line.status.rank, math.inf if line.distance_um is None else line.distance_um
 
 
-def _lesions(slides: Sequence[SlideReview], signed: SignOut | None) -> list[Lesion]:
+def _lesions(slides: Sequence[SlideReview], sign_outs: Sequence[SignOut]) -> list[Lesion]:
     found = {lesion for each in slides for lesion, _ in each.evidence.added}
     found |= {lesion for each in slides if each.standing.terms for lesion in each.standing.terms.lesions}
-    if signed:
+    for signed in sign_outs:
         found |= signed.form.terms.lesions | {each.lesion for each in signed.form.margins if each.lesion}
     if found <= {Lesion.LSIL} or any(f.grade != Grade.LSIL for each in slides for f in each.findings):
         found.add(Lesion.HSIL)
@@ -200,10 +201,20 @@ def _with_sign_out(measured: CaseMargin, signed: SignOut | None) -> CaseMargin:
     if not signed:
         return measured
     if statement := signed.form.statement(measured.margin, measured.lesion):
-        return _as_stated(statement, measured.lesion)
+        return measured if _is_newly_involved(measured, signed) else _as_stated(statement, measured.lesion)
     kept = signed.figures.margins if signed.figures else ()
     same = (each for each in kept if (each.margin, each.lesion) == (measured.margin, measured.lesion))
     return next((each for each in same if each.status.rank < measured.status.rank), measured)
+
+
+def _is_newly_involved(measured: CaseMargin, signed: SignOut) -> bool:
+    """Returns whether a lesion has been found at the margin since the statement was made."""
+    if measured.status != MarginStatus.INVOLVED or not signed.figures:
+        return False
+    statement = signed.form.statement(measured.margin, measured.lesion)
+    known = {(each.margin, each.lesion, each.status) for each in signed.figures.measured}
+    is_said = bool(statement and statement.status == MarginStatus.INVOLVED)
+    return not is_said and (measured.margin, measured.lesion, measured.status) not in known
 
 
 def _as_stated(statement: StatedMargin, lesion: Lesion) -> CaseMargin:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from cervipath.domain.assessment import Grade
 from cervipath.domain.margins import Lesion, MarginStatus
+from cervipath.review.drawn import lesion_named
 from cervipath.review.events import Diagnosed, Hold, SignOut
 from cervipath.review.form import Form, Stored
 from cervipath.review.margins import Margins
 from cervipath.review.slide import SlideReview
-from cervipath.review.standing import is_worse
+from cervipath.review.standing import is_worse, says_more
 from cervipath.review.text import margin_line
 
 
@@ -44,14 +45,15 @@ def _of_slide(slide: SlideReview) -> Iterator[tuple[str, str]]:
     terms = signed.terms
     marked = {lesion for lesion, _ in slide.evidence.added}
     for each in findings:
-        if each.is_affirmed or (each.grade and each.is_outlined):
+        if each.mark and (named := lesion_named(each.mark.class_name)):
+            marked.add(named)
+        elif each.is_affirmed or (each.grade and each.is_outlined):
             marked.add(Lesion.LSIL if each.grade == Grade.LSIL else Lesion.HSIL)
-    implied = {Lesion.CARCINOMA: {Lesion.HSIL, Lesion.LSIL}, Lesion.HSIL: {Lesion.LSIL}}
-    for lesion in sorted(marked - terms.lesions.union(*(implied.get(each, ()) for each in terms.lesions))):
+    for lesion in sorted(terms.leave_out(marked)):
         yield "contradicted", f"has {lesion} that was accepted or drawn, but the diagnosis is {terms.name}"
     if own := next(reversed(slide.facts.review.current(Diagnosed)), None):
-        if is_worse(own.terms, terms):
-            yield "worse slide", f"was diagnosed as {own.terms.name}, which is worse than {terms.name}"
+        if says_more(own.terms, terms):
+            yield "worse slide", f"was diagnosed as {own.terms.name}, which {terms.name} leaves out"
         elif not slide.standing.own and is_worse(terms, own.terms):
             yield "milder slide", f"was diagnosed as {own.terms.name}, which {terms.name} would set aside"
 

@@ -105,6 +105,7 @@ def _tried(case: str, slides: Sequence[SlideFacts], draft: Draft) -> tuple[CaseR
             form=draft.form,
             case_slides=len(slides),
             replaces=replaces,
+            knew=tuple(sorted({each.id for each in events if each.kind in ("diagnosis", "hold")})),
             reason=draft.reason.strip() if replaces else "",
             part=part,
             automatic=slide.automatic,

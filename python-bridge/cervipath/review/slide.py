@@ -12,9 +12,9 @@ from cervipath.domain.margins import Lesion
 from cervipath.domain.result import Method
 from cervipath.results.record import Record
 from cervipath.review.events import Automatic, Diagnosed, FoundLesion, Hold, Mark, Note, Opened, SignOut
-from cervipath.review.evidence import Evidence, MarkedFinding, automatic_of, gather_evidence
+from cervipath.review.evidence import Evidence, MarkedFinding, affirmed_by, automatic_of, gather_evidence
 from cervipath.review.log import Review
-from cervipath.review.standing import OVERTAKEN, RESCALED, UNSIGNED, Standing
+from cervipath.review.standing import MARKED_SINCE, OVERTAKEN, RESCALED, UNSIGNED, Standing
 from cervipath.slides.annotations import Annotation
 
 URGENCY = (Grade.HSIL, Grade.REVIEW, None, Grade.LSIL, Grade.NO_SIL, Grade.INSUFFICIENT)
@@ -68,7 +68,24 @@ class SlideReview:
     @cached_property
     def stale(self) -> str | None:
         """Returns why it must be reviewed again, if it must."""
-        return self.standing.staleness(self.facts.automatic) or (UNSIGNED if self.is_left_out else None)
+        if reason := self.standing.staleness(self.facts.automatic):
+            return reason
+        if (signed := self.standing.signed) and signed.figures:
+            own = (each for each in signed.figures.slides if each.image == signed.image)
+            seen = {each.lesion for slide in own for each in slide.lesions}
+            drawn = {lesion for lesion, _ in self.evidence.added if lesion not in seen}
+            if signed.terms.leave_out(drawn | self._affirmed_since(signed)):
+                return MARKED_SINCE
+        return UNSIGNED if self.is_left_out else None
+
+    def _affirmed_since(self, decision: Diagnosed | SignOut | None) -> set[Lesion]:
+        later = (each for each in self.facts.review.marks if decision and each.when > decision.when)
+        return set(filter(None, map(affirmed_by, later)))
+
+    @property
+    def has_marked_lesion(self) -> bool:
+        """Whether a high-grade lesion is drawn, or has been accepted since its diagnosis."""
+        return bool(self.evidence.added or self._affirmed_since(self.standing.decision))
 
     @property
     def is_begun(self) -> bool:
@@ -95,6 +112,8 @@ class SlideReview:
         """Whether a diagnosis that still holds says that the slide has no such lesion."""
         terms = self.standing.terms
         if not terms or self.standing.hold or self.stale in (OVERTAKEN, RESCALED) or lesion in terms.lesions:
+            return False
+        if self._affirmed_since(self.standing.decision):
             return False
         return terms.grade in ((Grade.NO_SIL,) if lesion == Lesion.LSIL else (Grade.LSIL, Grade.NO_SIL))
 

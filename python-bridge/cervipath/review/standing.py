@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cervipath.domain.assessment import Grade
+from cervipath.domain.margins import Lesion
 from cervipath.domain.sign_out import Terms
 from cervipath.review.events import Automatic, Diagnosed, Hold, SignOut
 from cervipath.review.log import Review
@@ -14,7 +15,8 @@ RESCANNED = "its review was of an earlier scan"
 RESCALED = "its pixel size has changed since it was reviewed"
 OVERTAKEN = "a later run has found worse than was seen or diagnosed"
 UNSIGNED = "the sign-out does not cover it"
-WORSE_THAN_SIGNED = "it has since been given a worse diagnosis than was signed"
+WORSE_THAN_SIGNED = "it has a worse diagnosis than was signed"
+MARKED_SINCE = "a lesion has since been drawn or accepted that was not signed"
 
 
 class Standing(NamedTuple):
@@ -77,7 +79,7 @@ class Standing(NamedTuple):
         """Returns why the slide must be reviewed again, if it must."""
         if not ((last := self.last) and self.terms):
             return RESCANNED if self.was_of_another_image else None
-        if self.own and self.signed and is_worse(self.own.terms, self.signed.terms):
+        if self.own and self.signed and says_more(self.own.terms, self.signed.terms):
             return WORSE_THAN_SIGNED
         seen, given, now = last.automatic or Automatic(), self.terms.grade, now or Automatic()
         if (
@@ -93,6 +95,11 @@ class Standing(NamedTuple):
 def is_worse(one: Terms, other: Terms) -> bool:
     """Whether the first has a lesion, and one that outranks all of the second."""
     return bool(one.lesions) and one.rank < other.rank
+
+
+def says_more(one: Terms, other: Terms) -> bool:
+    """Whether the first is worse, or has a high-grade lesion that the second leaves out."""
+    return is_worse(one, other) or bool(other.leave_out(one.lesions - {Lesion.LSIL}))
 
 
 def sign_outs(reviews: Sequence[Review]) -> list[SignOut]:
@@ -124,13 +131,14 @@ def _standing(review: Review, replaced: set[str]) -> Standing:
     signed = leading([each for each in review.current(SignOut) if each.id not in replaced])
     own = next(reversed(review.current(Diagnosed)), None)
     hold = next(reversed(review.current(Hold)), None)
-    if own and signed and own.when < signed.when and is_worse(own.terms, signed.terms):
+    if own and signed and signed.overrules(own) and says_more(own.terms, signed.terms):
         own = None
     if hold and own and hold.scope == "slide" and hold.when > own.when:
         own = None
     # Only a sign-out ends the hold of a case, apart from a diagnosis of the earlier formats.
-    ending = [signed, own if own and hold and (hold.scope == "slide" or own.is_migrated) else None]
-    if hold and any(each and each.when > hold.when for each in ending):
+    if hold and own and own.when > hold.when and (hold.scope == "slide" or own.is_migrated):
+        hold = None
+    if hold and any(each.overrules(hold) for each in review.current(SignOut)):
         hold = None
     earlier = any(
         each.image != review.image and isinstance(each, Diagnosed | SignOut) for each in review.events
@@ -140,7 +148,7 @@ def _standing(review: Review, replaced: set[str]) -> Standing:
 
 def _is_outvoted(slide: Standing, case: Sequence[Standing]) -> bool:
     """A signed lesion is on some slide of its part, so their own diagnoses cannot all be milder."""
-    if not (signed := slide.signed) or not slide.own:
+    if not (signed := slide.signed) or not slide.own or says_more(slide.own.terms, signed.terms):
         return False
     if signed.part_slides == 1 and slide.own.when < signed.when:
         return True

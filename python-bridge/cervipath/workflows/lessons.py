@@ -7,7 +7,9 @@ from typing import NamedTuple
 from cervipath.domain.tissue import Tissue, tissue_named
 from cervipath.results.record import Record
 from cervipath.review.case import review_case
+from cervipath.review.drawn import added_lesion
 from cervipath.review.events import Diagnosed, SignOut
+from cervipath.review.evidence import Evidence
 from cervipath.review.lessons import Pupil
 from cervipath.review.log import Review
 from cervipath.review.slide import SlideFacts
@@ -27,6 +29,12 @@ class ReviewedImage(NamedTuple):
     def sign_out(self) -> Diagnosed | SignOut | None:
         """Returns the diagnosis that stands on it."""
         return standings([self.review])[0].decision if self.review else None
+
+    @property
+    def facts(self) -> SlideFacts:
+        """Returns what bears on its lesson. Where a lesion lies does not."""
+        added = [(lesion, each.geometry) for each in self.image.annotations if (lesion := added_lesion(each))]
+        return SlideFacts(self.image.name, self.review or Review(), evidence=Evidence(added=added))
 
     @property
     def corrections(self) -> list[Annotation]:
@@ -51,7 +59,7 @@ def with_lessons(slides: Sequence[ReviewedImage]) -> list[TrainingImage]:
         replace(each.image, annotations=[*each.image.annotations, *each.corrections]) for each in slides
     ]
     for members in _signed_together(slides):
-        case = review_case("", [SlideFacts(images[at].name, slides[at].review or Review()) for at in members])
+        case = review_case("", [slides[at].facts for at in members])
         pupils = [Pupil(slides[at].assessed_share, _shows_hsil(images[at])) for at in members]
         for at, lesson in zip(members, case.lessons(pupils), strict=True):
             if lesson and (image := images[at]).diagnosis is None:
