@@ -55,6 +55,49 @@ check('import and export keep both histories') {
     }
 }
 
+def lesionOn = { margin, String kind, double aside = 0 ->
+    def box = ROIs.createRectangleROI(margin.ROI.centroidX - 30 - aside, margin.ROI.centroidY - 50, 60, 100, ImagePlane.defaultPlane)
+    PathObjects.createAnnotationObject(box, PathClass.fromString(kind))
+}
+def farMargin = {
+    PathObjects.createAnnotationObject(ROIs.createLineROI(400, 0, 400, 900, ImagePlane.defaultPlane), PathClass.fromString('Deep margin'))
+}
+
+check('a lesion that a colleague drew is imported, and never exported over') {
+    def (theirs, theirEntry) = alone('their drawing', 'drawn.tif', 'benign')
+    def (mine, entry) = alone('my drawing', 'drawn.tif', 'benign')
+    def out = work.resolve('drawings') as String
+    [entry, theirEntry].each { draw(it, farMargin()) }
+    draw(theirEntry, lesionOn(farMargin(), 'Missed HSIL'))
+    draw(entry, lesionOn(farMargin(), 'Missed HSIL', 300))
+    theirs.exportResults(out)
+    assert refusal { mine.exportResults(out) }.contains('Import that folder first')
+    mine.importResults(out).check()
+    assert mine.margins(entry)*.status() == ['involved']
+    mine.exportResults(out)
+}
+
+check('an HSIL stroke or a finding classed as carcinoma is not cleared at a margin') {
+    def entry = graded('stroke.tif', 'benign')
+    [farMargin(), lesionOn(farMargin(), 'Missed HSIL', 300), lesionOn(farMargin(), 'HSIL')].each { draw(entry, it) }
+    assert api.margins(entry)*.status() == ['uncertain']
+    entry = graded('classed.tif', 'high')
+    draw(entry, marginAcross(entry))
+    def data = entry.readImageData()
+    Finding.all(data)[0].object().pathClass = PathClass.fromString('Carcinoma')
+    first.follow(entry, data, Run.stored(entry).get())
+    entry.saveImageData(data)
+    assert first.signing(entry).preview(form('Invasive'), '').offered().any { it =~ /(?i)involved by carcinoma/ }
+}
+
+check('drawings stay with an earlier scan') {
+    def entry = graded('redrawn.tif', 'benign')
+    [farMargin(), lesionOn(farMargin(), 'Carcinoma', 300)].each { draw(entry, it) }
+    replace('redrawn.tif', 'high')
+    api.grade(entry, model)
+    assert !api.margins(entry) && 'Carcinoma' in entry.readImageData().hierarchy.annotationObjects*.name
+}
+
 check('a copied image brings its review, or says that it is lost') {
     def (source, entry) = alone('source', 'copied.tif', 'high')
     def text = source.reviewer('Dr A').signOut(entry, 'HSIL (CIN2)', '', [:])

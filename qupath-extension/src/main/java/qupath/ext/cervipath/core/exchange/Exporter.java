@@ -17,6 +17,7 @@ import qupath.ext.cervipath.bridge.Text;
 import qupath.ext.cervipath.core.cases.CaseFolders;
 import qupath.ext.cervipath.core.cases.Cases;
 import qupath.ext.cervipath.core.engine.Engine;
+import qupath.ext.cervipath.core.images.Drawn;
 import qupath.ext.cervipath.core.images.ProjectImages;
 import qupath.ext.cervipath.core.results.Receipt;
 import qupath.ext.cervipath.core.results.Scan;
@@ -106,7 +107,11 @@ public final class Exporter {
             progress.stopIfCancelled();
             progress.update(Text.of("progress.export"), (double) index / cases.size());
             var entries = cases.get(index).entries();
-            folders.addAll(write(out, entries, pagesFor(out, entries), cases.get(index).isNamed()));
+            var pages = pagesFor(out, entries);
+            folders.addAll(write(out, entries, pages, cases.get(index).isNamed()));
+            entries.stream()
+                    .filter(entry -> SlideFolder.of(entry).has(SlideFolder.RESULT))
+                    .forEach(entry -> Exchanged.note(entry, new SlideFolder(out.resolve(pages.folderName(entry)))));
         }
         return folders;
     }
@@ -118,6 +123,9 @@ public final class Exporter {
         boolean isMerged = false;
         for (var entry : entries) {
             var target = new SlideFolder(out.resolve(pages.folderName(entry)));
+            if (wouldEraseDrawings(entry, target)) {
+                throw new CervipathException("error.export.drawn", out, entry.getImageName());
+            }
             if (target.has(SlideFolder.REVIEW) && !holdsAllOf(Log.of(entry), new Log(target))) {
                 if (!isOfSameSlide(entry, Receipt.scanOf(target))) {
                     throw new CervipathException("error.export.namesake", out, entry.getImageName());
@@ -130,6 +138,13 @@ public final class Exporter {
             }
         }
         return isMerged ? CasePages.of(sent, progress) : pages;
+    }
+
+    private boolean wouldEraseDrawings(ProjectImageEntry<BufferedImage> entry, SlideFolder target) {
+        return SlideFolder.of(entry).has(SlideFolder.RESULT)
+                && !Exchanged.knows(entry, target)
+                && Receipt.scanOf(target).couldBeOf(Scan.sampleOf(entry))
+                && !images.read(entry, data -> Drawn.lacking(target, data)).isEmpty();
     }
 
     private static boolean holdsAllOf(Log own, Log other) {

@@ -210,6 +210,7 @@ public final class Importer {
         }
         run.store(images, data);
         Drawn.adopt(folder, data);
+        images.entryOf(data).ifPresent(entry -> Exchanged.note(entry, folder));
         Steps.importResults(data, source);
     }
 }

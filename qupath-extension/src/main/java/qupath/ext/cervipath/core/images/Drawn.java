@@ -9,6 +9,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.locationtech.jts.algorithm.distance.DiscreteHausdorffDistance;
 import qupath.ext.cervipath.bridge.CervipathException;
 import qupath.ext.cervipath.bridge.Json;
 import qupath.ext.cervipath.core.results.Grade;
@@ -30,6 +31,8 @@ public final class Drawn {
             PathClass.fromString("Endocervical margin", ColorTools.packRGB(0, 90, 220)),
             PathClass.fromString("Deep margin", ColorTools.packRGB(30, 30, 30)));
 
+    private static final PathClass EARLIER_SCAN = PathClass.fromString("Earlier scan*", ColorTools.packRGB(150, 150, 150));
+
     /** As QuPath's summary counts the annotations with no class. */
     private static final String UNCLASSIFIED = "Unclassified";
 
@@ -42,17 +45,38 @@ public final class Drawn {
                 .toList();
     }
 
-    /** All but the training strokes and the areas with no class. The engine decides what each one is. */
+    /** What may bear on the report and, beside any of that, what could be HSIL. The engine decides what each is. */
     public static List<PathObject> on(ImageData<BufferedImage> data) {
-        return all(data).stream()
-                .filter(object -> object.getPathClass() == null ? object.getROI().isLine() : mayBear(object.getClassification()))
+        var all = all(data);
+        return all.stream().noneMatch(Drawn::isForReport)
+                ? List.of()
+                : all.stream().filter(object -> isForReport(object) || couldBeHsil(object)).toList();
+    }
+
+    private static boolean isForReport(PathObject object) {
+        return object.getPathClass() == null ? object.getROI().isLine() : mayBear(object.getClassification());
+    }
+
+    private static boolean couldBeHsil(PathObject object) {
+        return object.getPathClass() == null || TissueClasses.of(object).equals(Optional.of(TissueClasses.named("HSIL")));
+    }
+
+    /** Keeps the margins and added lesions of an earlier scan from counting on this one. Each is named by its class. */
+    public static void setAside(ImageData<BufferedImage> data) {
+        var earlier = all(data).stream()
+                .filter(object -> object.getPathClass() != null && object.getPathClass() != EARLIER_SCAN && isForReport(object))
                 .toList();
+        for (var object : earlier) {
+            object.setName(object.getName() != null ? object.getClassification() + ": " + object.getName() : object.getClassification());
+            object.setPathClass(EARLIER_SCAN);
+        }
+        data.getHierarchy().fireObjectClassificationsChangedEvent(Drawn.class, earlier);
     }
 
     /** Their classes, sorted. A closed image's are those in QuPath's summary of it. */
     public static List<String> classes(ProjectImages images, ProjectImageEntry<BufferedImage> entry) {
         return images.shown(entry)
-                .map(data -> on(data).stream().map(PathObject::getClassification).filter(Objects::nonNull))
+                .map(data -> all(data).stream().filter(Drawn::isForReport).map(PathObject::getClassification).filter(Objects::nonNull))
                 .orElseGet(() -> savedClasses(entry).filter(name -> !name.equals(UNCLASSIFIED)))
                 .distinct()
                 .sorted()
@@ -68,18 +92,31 @@ public final class Drawn {
         return features.isEmpty() ? Optional.empty() : Optional.of(Json.write(features));
     }
 
-    /** Those of an imported result, apart from the classes that the image has already. */
+    /** Adds those of an imported result that the image lacks. */
     public static void adopt(SlideFolder folder, ImageData<BufferedImage> data) {
-        if (folder.has(SlideFolder.DRAWN) ) {
-            var own = on(data).stream().map(PathObject::getPathClass).toList();
-            var file = folder.path().resolve(SlideFolder.DRAWN);
-            try {
-                var lacking = PathIO.readObjects(file).stream().filter(each -> !own.contains(each.getPathClass()));
-                data.getHierarchy().addObjects(lacking.toList());
-            } catch (IOException | RuntimeException error) {
-                throw new CervipathException("error.damaged", file, error.getMessage());
-            }
+        data.getHierarchy().addObjects(lacking(folder, data));
+    }
+
+    /** Those in the folder that the image does not have, in that class and place. */
+    public static List<PathObject> lacking(SlideFolder folder, ImageData<BufferedImage> data) {
+        if (!folder.has(SlideFolder.DRAWN)) {
+            return List.of();
         }
+        var own = all(data);
+        var file = folder.path().resolve(SlideFolder.DRAWN);
+        try {
+            return PathIO.readObjects(file).stream()
+                    .filter(each -> own.stream().noneMatch(mine -> isSame(mine, each)))
+                    .toList();
+        } catch (IOException | RuntimeException error) {
+            throw new CervipathException("error.damaged", file, error.getMessage());
+        }
+    }
+
+    /** A file holds rounded coordinates. */
+    private static boolean isSame(PathObject one, PathObject other) {
+        return Objects.equals(one.getClassification(), other.getClassification())
+                && DiscreteHausdorffDistance.distance(one.getROI().getGeometry(), other.getROI().getGeometry()) < 1;
     }
 
     private static Stream<String> savedClasses(ProjectImageEntry<BufferedImage> entry) {

@@ -17,6 +17,7 @@ import qupath.ext.cervipath.bridge.Json;
 import qupath.ext.cervipath.bridge.Progress;
 import qupath.ext.cervipath.core.cases.Copies;
 import qupath.ext.cervipath.core.cases.SlideStatus;
+import qupath.ext.cervipath.core.images.Drawn;
 import qupath.ext.cervipath.core.images.ProjectImages;
 import qupath.ext.cervipath.core.review.Log;
 import qupath.ext.cervipath.core.review.Mark;
@@ -52,7 +53,11 @@ public record Run(Map<String, byte[]> files, Result result, List<PathObject> obj
         if (data.getImageType() == ImageData.ImageType.UNSET) {
             data.setImageType(ImageData.ImageType.BRIGHTFIELD_H_E);
         }
+        boolean isRescanned = entry.filter(each -> Scan.in(SlideFolder.of(each)).isOfOtherFilesThan(Scan.sampleOf(each))).isPresent();
         draw(data, entry.map(each -> store(images, each)).orElse(Marks.NONE));
+        if (isRescanned) {
+            Drawn.setAside(data);
+        }
     }
 
     /** The latest run of an image that is in no project. */

@@ -70,7 +70,7 @@ public record Scan(String sample, String now, Result.Image image) {
         var earlier = in(folder);
         var log = new Log(folder);
         var sample = sampleOf(entry);
-        boolean isOther = earlier.sample != null && sample != null && !sample.equals(earlier.sample);
+        boolean isOther = earlier.isOfOtherFilesThan(sample);
         if (isOther && log.exists()) {
             // That ties a review of an earlier format to the earlier image.
             int events = log.events().size();
@@ -103,6 +103,10 @@ public record Scan(String sample, String now, Result.Image image) {
     /** False only if both fingerprints are known, and differ. */
     public boolean couldBeOf(String other) {
         return sample == null || sample.isEmpty() || other == null || other.isEmpty() || other.equals(sample) || other.equals(now);
+    }
+
+    boolean isOfOtherFilesThan(String present) {
+        return sample != null && present != null && !present.equals(sample);
     }
 
     public boolean hasOtherFiles() {
