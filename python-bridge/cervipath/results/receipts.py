@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from cervipath.results.folder_names import RESULT_FILE
 from cervipath.results.record import FORMAT_VERSION, RESULT_VERSION, encodable
+from cervipath.results.small_records import FailureRecord, SmallRecord
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 from cervipath.support.fingerprints import Fingerprint
@@ -117,11 +118,24 @@ def listed_folders(out: Path, record_file: str) -> list[Path]:
     return folders_with(out, RECEIPT_FILE, record_file, FAILURE_FILE)
 
 
-def read_listed(folder: Path, record_file: str) -> tuple[Listed, dict[str, Any]]:
+def _check(record: dict[str, Any], kind: type[SmallRecord], path: Path) -> None:
+    try:
+        kind.model_validate(record)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise CervipathError(
+            f"{path} is damaged ({fault['loc'][0]}: {fault['msg']}). Run the slide again."
+        ) from error
+
+
+def read_listed(
+    folder: Path, record_file: str, kind: type[SmallRecord] = SmallRecord
+) -> tuple[Listed, dict[str, Any]]:
     """With its record. A folder that cannot be read is listed as failed, under its own name and case."""
     receipt = read_receipt(folder)
     try:
         record = read_slide_record(folder, record_file)
+        _check(record, FailureRecord if "error" in record else kind, folder / record_file)
     except CervipathError as error:
         record = {
             "slide": encodable(receipt.slide if receipt else folder.name),

@@ -13,8 +13,9 @@ from cervipath.results.folder_names import REPORT_FILE, RESULT_FILE
 from cervipath.results.old_pictures import pictures_in
 from cervipath.results.picture_files import PICTURES_FILE, SlidePictures, read_pictures, write_pictures
 from cervipath.results.receipts import FAILURE_FILE, listed_folders, read_listed, read_receipt
-from cervipath.results.record import FORMAT_VERSION, Record, encodable, method_of
+from cervipath.results.record import Record, encodable, method_of
 from cervipath.results.record_check import damage_in
+from cervipath.results.small_records import FailureRecord
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 
@@ -29,8 +30,8 @@ _RESULT_NAMES = {
 
 def write_failure(folder: Path, slide_name: str, error: str) -> None:
     """An earlier run's files are kept, but are not read as results until the slide is graded again."""
-    record = {"format_version": FORMAT_VERSION, "slide": encodable(slide_name), "error": encodable(error)}
-    write_atomically(folder / FAILURE_FILE, orjson.dumps(record))
+    record = FailureRecord(slide=encodable(slide_name), error=encodable(error))
+    write_atomically(folder / FAILURE_FILE, record.to_bytes())
 
 
 def slide_folders(out: Path) -> list[Path]:

@@ -7,6 +7,7 @@ from cervipath.reports.cytology.slide import COLUMNS, RECORD_FILE, TABLE_FILE
 from cervipath.reports.pages import render_worklist
 from cervipath.results.folder_names import INDEX_FILE, SUMMARY_FILE
 from cervipath.results.receipts import listed_folders, read_listed
+from cervipath.results.small_records import CellRecord
 from cervipath.support.files import replacing, write_atomically
 from cervipath.support.tables import write_table
 
@@ -28,7 +29,7 @@ def write_cell_cohort(out: Path) -> list[SearchedSlide]:
     """Returns the slides most suspicious first. One that failed could be anything, so it leads."""
     slides, models = [], set()
     for folder in listed_folders(out, RECORD_FILE):
-        listed, record = read_listed(folder, RECORD_FILE)
+        listed, record = read_listed(folder, RECORD_FILE, CellRecord)
         models.add(record.get("model_sha256"))
         score, cells, abnormal = (record.get(key) for key in ("score", "cells", "abnormal"))
         slides.append(

@@ -15,7 +15,8 @@ from cervipath.cytology.pictures import read_averaged
 from cervipath.domain.region import Region
 from cervipath.reports.pages import render_page
 from cervipath.results.pictures import data_uri
-from cervipath.results.record import FORMAT_VERSION, encodable
+from cervipath.results.record import encodable
+from cervipath.results.small_records import CellRecord
 from cervipath.slides.slide import Slide
 from cervipath.support.files import write_atomically, writing
 from cervipath.support.tables import write_table
@@ -50,18 +51,17 @@ def write_cell_folder(folder: Path, found: Detections, slide: Slide, detector: D
         field_um=_GALLERY_PX * _GALLERY_PIXEL_UM,
     )
     write_atomically(folder / _REPORT_FILE, encodable(page))
-    record = {
-        "format_version": FORMAT_VERSION,
-        "slide": name,
-        "score": round(found.abnormal.scores.max(initial=0).item(), 4),
-        "cells": len(found.cells.scores),
-        "abnormal": len(found.abnormal.scores),
-        "counts": found.counts,
-        "pixel_size_um": slide.pixel_size_um,
-        "warnings": list(map(encodable, slide.warnings)),
-        "model_sha256": detector.network.sha256,
-    }
-    write_atomically(folder / RECORD_FILE, orjson.dumps(record, option=orjson.OPT_INDENT_2))
+    record = CellRecord(
+        slide=name,
+        score=round(found.abnormal.scores.max(initial=0).item(), 4),
+        cells=len(found.cells.scores),
+        abnormal=len(found.abnormal.scores),
+        counts=found.counts,
+        pixel_size_um=slide.pixel_size_um,
+        warnings=list(map(encodable, slide.warnings)),
+        model_sha256=detector.network.sha256,
+    )
+    write_atomically(folder / RECORD_FILE, record.to_bytes())
 
 
 def _rows(cells: Cells, found: Detections) -> Iterator[tuple[list[float], str, float]]:

@@ -4,8 +4,6 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
-import orjson
-
 from cervipath.domain.tissue import Tissue
 from cervipath.evaluation.agreement import TWO_WAY_FIGURES, trade_off
 from cervipath.evaluation.bootstrap import RESAMPLES
@@ -21,8 +19,8 @@ from cervipath.results.folder_names import (
     REPORT_FILE,
     SUMMARY_FILE,
 )
-from cervipath.results.record import FORMAT_VERSION
 from cervipath.results.slide_folder import stored_pictures
+from cervipath.results.small_records import EvaluationRecord
 from cervipath.support.errors import CervipathError
 from cervipath.support.files import write_atomically
 
@@ -61,26 +59,24 @@ def reliability_rows(evaluation: Evaluation) -> list[tuple[str, ...]]:
 
 def write_evaluation(folder: Path, evaluation: Evaluation) -> None:
     slides = read_listings(folder)
-    record = {
-        "format_version": FORMAT_VERSION,
-        "models": evaluation.models,
-        "grades": grades_digest(each.row for each in slides),
-        "counts": {name: each[:2] for name, each in evaluation.counts.items()},
-        "slides": len(evaluation.pairs),
-        "patients": evaluation.patient_count,
-        "confusion": evaluation.confusion,
-        "figures": {name: estimate._asdict() for name, estimate in evaluation.figures.items()},
-        "reliability": [
+    record = EvaluationRecord(
+        models=evaluation.models,
+        grades=grades_digest(each.row for each in slides),
+        counts={name: each[:2] for name, each in evaluation.counts.items()},
+        slides=len(evaluation.pairs),
+        patients=evaluation.patient_count,
+        confusion=evaluation.confusion,
+        figures={name: estimate._asdict() for name, estimate in evaluation.figures.items()},
+        reliability=[
             {"from": low, "to": high, "mean": promised, "high_grade": found.hits, "slides": found.total}
             for low, high, promised, found in evaluation.reliability
         ],
-        "misses": [pair.slide for pair in evaluation.misses],
-        "overcalls": [pair.slide for pair in evaluation.overcalls],
-        "left_out": evaluation.left_out,
-        "cautions": evaluation.cautions,
-    }
-    options = orjson.OPT_INDENT_2 | orjson.OPT_NON_STR_KEYS
-    write_atomically(folder / EVALUATION_RECORD, orjson.dumps(record, option=options))
+        misses=[pair.slide for pair in evaluation.misses],
+        overcalls=[pair.slide for pair in evaluation.overcalls],
+        left_out=evaluation.left_out,
+        cautions=evaluation.cautions,
+    )
+    write_atomically(folder / EVALUATION_RECORD, record.to_bytes())
     page = render_page(
         EVALUATION_FILE,
         evaluation=evaluation,

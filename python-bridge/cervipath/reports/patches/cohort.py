@@ -13,6 +13,7 @@ from cervipath.reports.pages import render_worklist
 from cervipath.reports.patches.slide import SCORES_FILE, read_patch_table
 from cervipath.results.folder_names import INDEX_FILE, SUMMARY_FILE
 from cervipath.results.receipts import listed_folders, read_listed
+from cervipath.results.small_records import PatchRecord
 from cervipath.support.files import write_atomically
 from cervipath.support.tables import write_table
 
@@ -71,7 +72,7 @@ def write_patch_cohort(out: Path, model: PatchModel) -> list[ScoredSlide]:
 
 
 def _read(folder: Path) -> ScoredSlide:
-    listed, record = read_listed(folder, SCORES_FILE)
+    listed, record = read_listed(folder, SCORES_FILE, PatchRecord)
     slide = ScoredSlide(listed.name, listed.case, folder.name, error=listed.error)
     if listed.error:
         return slide

@@ -16,7 +16,8 @@ from cervipath.reports.pages import render_page
 from cervipath.reports.patches.pictures import RAMP, SKIPPED_COLOR, heat_map, png, ramp, with_activation
 from cervipath.results.pictures import data_uri
 from cervipath.results.receipts import FAILURE_FILE
-from cervipath.results.record import FORMAT_VERSION, encodable
+from cervipath.results.record import encodable
+from cervipath.results.small_records import PatchRecord
 from cervipath.slides.slide import Rgb, Slide
 from cervipath.support.files import write_atomically, writing
 from cervipath.support.tables import write_table
@@ -54,17 +55,16 @@ def write_patch_folder(folder: Path, prediction: Prediction, slide: Slide, model
         ramp=RAMP,
     )
     write_atomically(folder / _REPORT, encodable(page))
-    record = {
-        "format_version": FORMAT_VERSION,
-        "slide": encodable(prediction.slide),
-        "scores": prediction.scores and prediction.scores._asdict(),
-        "stains": prediction.stains,
-        "warnings": list(map(encodable, slide.warnings)),
-        "model_sha256": model.network.sha256,
-        "threshold": model.notes.threshold,
-        "synthetic": model.notes.synthetic,
-    }
-    write_atomically(folder / SCORES_FILE, orjson.dumps(record, option=orjson.OPT_INDENT_2))
+    record = PatchRecord(
+        slide=encodable(prediction.slide),
+        scores=prediction.scores and prediction.scores._asdict(),
+        stains=prediction.stains,
+        warnings=list(map(encodable, slide.warnings)),
+        model_sha256=model.network.sha256,
+        threshold=model.notes.threshold,
+        synthetic=model.notes.synthetic,
+    )
+    write_atomically(folder / SCORES_FILE, record.to_bytes())
     (folder / FAILURE_FILE).unlink(missing_ok=True)
 
 
