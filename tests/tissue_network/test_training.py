@@ -164,11 +164,10 @@ def test_bfloat16_only_where_the_processor_has_it(native, monkeypatch):
 
 
 def test_cross_validation_takes_a_network(lab, network, tmp_path):
-    slides = sorted(lab.glob("slides/*.tif"))[:6] + [tmp_path / f"copy {n}.tif" for n in (0, 3)]
+    slides = sorted(lab.glob("slides/*.tif"))[:6] + [tmp_path / f"more {n}.tif" for n in (0, 3)]
     for number in (0, 3):
-        for suffix in (".tif", ".geojson"):
-            shutil.copy(lab / f"slides/{number}{suffix}", tmp_path / f"copy {number}{suffix}")
-    (tmp_path / "t.csv").write_text((lab / "truth.csv").read_text() + "\ncopy 0,HSIL\ncopy 3,HSIL")
+        make_biopsy(Grade.HSIL, 40 + number, length_um=800).save(slides[6 + number // 3], 1.0, annotated=True)
+    (tmp_path / "t.csv").write_text((lab / "truth.csv").read_text() + "\nmore 0,HSIL\nmore 3,HSIL")
     done = cervipath.cross_validate(
         slides, tmp_path / "t.csv", tmp_path / "out", folds=2, features=["network"], steps=1
     )

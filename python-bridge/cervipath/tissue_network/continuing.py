@@ -1,6 +1,7 @@
 """What differs when a network that knows the grade is taught more."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from cervipath.tissue_network.model import TissueNetwork
 from cervipath.tissue_network.stored import Heads
 
 _MOST_ANCESTORS = 500
-_GREATEST_LIFT = 0.5
+_SHARES_LEARNT = 1, 0.75, 0.5, 0.25
+_LIFTS = np.linspace(0, 0.5, 26)
 """In log odds. A network that needs more to flag its old cases has been taught something wrong."""
 
 
@@ -38,6 +40,27 @@ def not_yet_learnt(images: Sequence[TrainingImage], keys: Sequence[str], start: 
 
 
 def as_sensitive(heads: Heads, learner: Learner) -> Heads:
+    """Returns heads that flag as much remembered HSIL as before, by learning less of the lesson if need be.
+
+    If none do, it returns those that have learnt least.
+    """
+    least = learner.start.calibration.least_flagged
+
+    def flagged(some: Heads) -> int:
+        return int((case_scores(learner.remembered, some, serious=True) >= least).sum())
+
+    scoring, before = list(CHECKS), flagged(learner.earlier)
+    for share, lift in product(_SHARES_LEARNT, _LIFTS):
+        tried = heads.copy()
+        tried[scoring] += (1 - share) * (learner.earlier[scoring] - heads[scoring])
+        tried = _no_shyer(tried, learner)
+        tried[scoring, -1] += lift
+        if flagged(tried) >= before:
+            break
+    return tried
+
+
+def _no_shyer(heads: Heads, learner: Learner) -> Heads:
     """Returns the heads with remembered HSIL scoring as high as before, so that the calibration holds.
 
     Being taught benign tissue makes a head shyer of everything.
@@ -48,12 +71,6 @@ def as_sensitive(heads: Heads, learner: Learner) -> Heads:
         if len(lesions):
             moves = scores(lesions, heads[head]) - scores(lesions, learner.earlier[head])
             heads[head, -1] -= min(0.0, float(np.average(moves, weights=lesions.weights + 1e-9)))
-    least = learner.start.calibration.least_flagged
-    before, after = (case_scores(learner.remembered, each, serious=True) for each in (learner.earlier, heads))
-    if flagged := np.count_nonzero(before >= least):
-        shortfall = least - np.sort(after)[-flagged]
-        # A window's trust is a little under 1, so it needs a little more.
-        heads[list(CHECKS), -1] += np.clip(1.25 * shortfall + 0.01, 0, _GREATEST_LIFT)
     return heads
 
 
