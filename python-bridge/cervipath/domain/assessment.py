@@ -29,6 +29,11 @@ class Grade(StrEnum):
         """0 for the worst grade."""
         return list(Grade).index(self)
 
+    @property
+    def is_flagged(self) -> bool:
+        """Whether it is `HSIL` or `Review`."""
+        return self.rank <= Grade.REVIEW.rank
+
 
 class Reason(StrEnum):
     """Why a finding has its grade."""
@@ -214,7 +219,7 @@ class Finding:
 
     @property
     def is_flagged(self) -> bool:
-        return self.grade.rank <= Grade.REVIEW.rank
+        return self.grade.is_flagged
 
     @property
     def pattern(self) -> str | None:

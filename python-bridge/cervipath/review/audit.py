@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from cervipath.domain.assessment import Grade
 from cervipath.domain.result import Method
+from cervipath.results.looks import MOST_PLACES
 from cervipath.review.case import CaseReview
 from cervipath.review.events import Automatic
-
-_FLAGGED = Grade.HSIL, Grade.REVIEW
-LEADING_PLACES = 5
 
 
 class AuditedCase(NamedTuple):
@@ -86,7 +84,7 @@ def _audited(case: CaseReview) -> AuditedCase | None:
     graded = [each for each in runs if each and each.grade and each.method in (Method.MODEL, None)]
     worst = min(graded, key=_turn, default=None)
     if not (worst and worst.grade and terms.teaches) or (
-        len(graded) < len(runs) and worst.grade not in _FLAGGED
+        len(graded) < len(runs) and not worst.grade.is_flagged
     ):
         return None
     lesions = [
@@ -109,7 +107,7 @@ def _audited(case: CaseReview) -> AuditedCase | None:
         is_high_grade=is_high_grade,
         grade=worst.grade,
         probability=max(chances) if len(chances) == len(runs) else None,
-        is_missed=is_high_grade and worst.grade not in _FLAGGED,
+        is_missed=is_high_grade and not worst.grade.is_flagged,
         lesion_place=min(filter(None, (each.place for each in lesions)), default=None),
         lesion_was_added=any(each.place is None for each in lesions),
     )
@@ -130,5 +128,5 @@ def _row(model: str, month: str, cases: list[AuditedCase]) -> AuditRow:
         len(benign),
         sum(each.grade in (Grade.LSIL, Grade.NO_SIL) for each in benign),
         len(marked),
-        sum((each.lesion_place or LEADING_PLACES + 1) <= LEADING_PLACES for each in marked),
+        sum((each.lesion_place or MOST_PLACES + 1) <= MOST_PLACES for each in marked),
     )

@@ -66,7 +66,7 @@ def _of_case(form: Form, slides: Sequence[SlideReview], margins: Margins) -> Ite
         yield "pending", "p16 is pending."
     findings = [each for slide in slides for each in slide.evidence.findings]
     has_dismissed = any(each.automatic_grade != Grade.LSIL and not each.grade for each in findings)
-    is_left = any(each.grade in (Grade.HSIL, Grade.REVIEW) for each in findings) or any(
+    is_left = any(each.grade and each.grade.is_flagged for each in findings) or any(
         s.evidence.added for s in slides
     )
     if Lesion.HSIL in form.terms.lesions and has_dismissed and not is_left:

@@ -13,6 +13,11 @@ _CODING_STYLE, _TO_ITS_COLOUR_TRANSFORM = b"\xff\x52", 8
 _PIXEL_DATA_HEADER_BYTES = 12
 
 
+def is_jfif(jpeg: bytes) -> bool:
+    """Returns whether it has the JFIF marker, by which its colours are YCbCr."""
+    return jpeg[6:10] == b"JFIF"
+
+
 def hides_ycbcr(path: Path) -> bool:
     """Returns whether its header says RGB over JPEG tiles that are surely YCbCr.
 
@@ -28,7 +33,7 @@ def hides_ycbcr(path: Path) -> bool:
         file.seek(_PIXEL_DATA_HEADER_BYTES, 1)
         tile = next(generate_frames(file, number_of_frames=int(header.get("NumberOfFrames", 1))))
     if is_jpeg:
-        if tile[6:10] != b"JFIF":
+        if not is_jfif(tile):
             return False
         if simplejpeg.decode_jpeg_header(tile)[3] != "444":
             return True  # only colour differences are ever stored coarser

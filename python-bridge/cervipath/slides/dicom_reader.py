@@ -8,6 +8,7 @@ from wsidicom import WsiDicom
 
 from cervipath.domain.region import Region
 from cervipath.slides.companions import slide_files
+from cervipath.slides.dicom_colours import is_jfif
 from cervipath.slides.pixel_size import choose_pixel_size, disagreement
 from cervipath.slides.slide import Rgb
 from cervipath.slides.tiled import TiledSlide, decode_jpeg, pyramid, several_scenes, without_black_fields
@@ -39,7 +40,7 @@ class DicomSlide(TiledSlide):
             # wsidicom's decoder would paint a damaged stretch grey, and believe a wrong header.
             data = self._file.read_encoded_tile(stored.level, place, crop_to_image_boundary=False)
             rgb = decode_jpeg(data)
-            if data[6:10] == b"JFIF":
+            if is_jfif(data):
                 return without_black_fields(
                     rgb[tile.intersection(self.bounds(level)).relative_to(tile).slices]
                 )

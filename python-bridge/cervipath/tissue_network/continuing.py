@@ -1,7 +1,6 @@
 """What differs when a network that knows the grade is taught more."""
 
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 
@@ -50,13 +49,15 @@ def as_sensitive(heads: Heads, learner: Learner) -> Heads:
         return int((case_scores(learner.remembered, some, serious=True) >= least).sum())
 
     scoring, before = list(CHECKS), flagged(learner.earlier)
-    for share, lift in product(_SHARES_LEARNT, _LIFTS):
-        tried = heads.copy()
-        tried[scoring] += (1 - share) * (learner.earlier[scoring] - heads[scoring])
-        tried = _no_shyer(tried, learner)
-        tried[scoring, -1] += lift
-        if flagged(tried) >= before:
-            break
+    for share in _SHARES_LEARNT:
+        blended = heads.copy()
+        blended[scoring] += (1 - share) * (learner.earlier[scoring] - heads[scoring])
+        blended = _no_shyer(blended, learner)
+        for lift in _LIFTS:
+            tried = blended.copy()
+            tried[scoring, -1] += lift
+            if flagged(tried) >= before:
+                return tried
     return tried
 
 

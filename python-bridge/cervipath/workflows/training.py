@@ -203,10 +203,9 @@ def _graded(results: Path) -> dict[str, Record]:
     return {each.sample: record for each, record in receipts if each and each.sample and "findings" in record}
 
 
-def _projects_record(source: Input) -> Record | None:
-    has_result = source.results_folder and (source.results_folder / RESULT_FILE).is_file()
-    record = read_record(source.results_folder) if source.results_folder and has_result else {}
-    return record if "findings" in record else None
+def _projects_record(folder: Path | None) -> Record:
+    """Returns the result that a project keeps there, which is empty if there is none."""
+    return read_record(folder) if folder and (folder / RESULT_FILE).is_file() else {}
 
 
 def _with_review(source: Input, row: TruthRow | None, graded: Mapping[str, Record]) -> ReviewedImage:
@@ -215,12 +214,13 @@ def _with_review(source: Input, row: TruthRow | None, graded: Mapping[str, Recor
         source.name, source.open, source.annotations, row and row.diagnosis, row.patient if row else ""
     )
     image = replace(image, sample=sample_of(source.path) if isinstance(source, FileInput) else None)
-    if record := graded.get(image.sample or "") or _projects_record(source):
+    own = _projects_record(source.results_folder)
+    if "findings" in (record := graded.get(image.sample or "", own)):
         image = replace(image, suspects_um=suspects_in(record["findings"]))
     review = source.results_folder and read_review(source.results_folder)
-    if not (source.results_folder and review and review.events):
+    if not (review and review.events):
         return ReviewedImage(image, None, None)
-    share = None if row else read_record(source.results_folder).get("assessed_share")
+    share = None if row else own.get("assessed_share")
     patient = image.patient or tidy_name(source.metadata.get(CASE_METADATA, ""))
     return ReviewedImage(replace(image, patient=patient), review, share)
 

@@ -177,7 +177,7 @@ def _with_review(row: SummaryRow, slide: SlideReview) -> SummaryRow:
 
 
 def _is_place(finding: Record) -> bool:
-    is_suspect = finding["grade"] in (Grade.HSIL, Grade.REVIEW) and finding["reason"] not in UNREAD
+    is_suspect = Grade(finding["grade"]).is_flagged and finding["reason"] not in UNREAD
     return is_suspect and not finding.get("is_repeat")
 
 
